@@ -8,7 +8,7 @@ from stat_agent_mcp.domain.summarising.distributions import (
     BinCountsOf,
     BinMomentsOf,
     BoxesOf,
-    Reach,
+    FencedRange,
 )
 from stat_agent_mcp.domain.timeline import number_of_time
 
@@ -25,8 +25,8 @@ def data(store):
 def test_a_box_has_its_quartiles_and_whiskers(data):
     box = data.summarise(BoxesOf(numbers=("y",))).summary[()]
 
-    assert box.landmarks.quartiles == [2, 3, 4]
-    assert box.whiskers == Reach(lowest=1, highest=4, below=0, above=1)
+    assert box.order_statistics.quartiles == [2, 3, 4]
+    assert box.whiskers == FencedRange(lowest=1, highest=4, below=0, above=1)
 
 
 def test_dates_in_text_are_counted_on_their_side_of_an_edge(data):

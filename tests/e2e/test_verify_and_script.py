@@ -12,8 +12,8 @@ import pytest
 from pytest import approx
 
 from stat_agent_mcp.__main__ import main
+from stat_agent_mcp.domain.fingerprints import digest
 from stat_agent_mcp.domain.procedures.catalogue import CATALOGUE
-from stat_agent_mcp.domain.receipts import digest
 from tests.support.results import (
     TWO_COLUMNS,
 )

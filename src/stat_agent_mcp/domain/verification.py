@@ -7,7 +7,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from stat_agent_mcp.domain.errors import Code, StatError
-from stat_agent_mcp.domain.receipts import Receipt, digest
+from stat_agent_mcp.domain.fingerprints import digest
+from stat_agent_mcp.domain.receipts import Receipt
 from stat_agent_mcp.domain.wire.models import Model
 
 _NOT_THE_ANSWER = {"receipt", "extraction", "where"}

@@ -62,7 +62,7 @@ class AnalyzeExperiment:
         ]
         account = without_crossed(whole.census.account, whole.summary.crossed_rows)
         read = Summarised(
-            [part.summary.fingerprinted() for part in (whole, segments) if part],
+            [part.summary for part in (whole, segments) if part],
             Census(account),
             whole.extraction,
         )

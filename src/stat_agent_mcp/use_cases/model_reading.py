@@ -57,9 +57,7 @@ class ModelReading:
             fit = _LINEAR_ESTIMATORS[spec.model](RowObservations(self.plan, read.summary))
         else:
             fit = fit_glm(self.plan, read.summary, deadline)
-        return Fitted(
-            fit, Summarised(read.summary.content(), read.census, read.extraction), warnings
-        )
+        return Fitted(fit, read, warnings)
 
     def _from_summaries(self, examined: int) -> Fitted:
         spec, absorbed = self.plan.specification, self._largest_fixed_effect()

@@ -138,8 +138,8 @@ def _to_suit(number: float, width: float) -> str:
 
 
 def _box(axes: Axes, place: int, box: Box, view: Range) -> None:
-    first, median, third = (canvas.clipped(x, view) for x in box.landmarks.quartiles)
-    whiskers, (minimum, maximum) = box.whiskers, box.landmarks.extremes
+    first, median, third = (canvas.clipped(x, view) for x in box.order_statistics.quartiles)
+    whiskers, (minimum, maximum) = box.whiskers, box.order_statistics.extremes
     axes.plot([whiskers.lowest, whiskers.highest], [place, place], "|-", color=_INK, zorder=1)
     axes.barh(place, third - first, 0.55, first, color="#CCE3F0", edgecolor=_INK, zorder=2)
     axes.vlines(median, place - 0.275, place + 0.275, color="black", linewidth=2, zorder=3)
@@ -150,5 +150,5 @@ def _box(axes: Axes, place: int, box: Box, view: Range) -> None:
 
 def _box_in_words(box: Box) -> str:
     beyond = box.whiskers.below + box.whiskers.above
-    median = f"median {rounded(box.landmarks.quartiles[1])}"
+    median = f"median {rounded(box.order_statistics.quartiles[1])}"
     return f"{median}, {beyond:,} beyond" if beyond else median

@@ -15,8 +15,8 @@ from stat_agent_mcp.domain.summarising.distributions import (
     BinCountsOf,
     BinMomentsOf,
     Box,
-    Landmarks,
-    Reach,
+    FencedRange,
+    OrderStatistics,
 )
 from stat_agent_mcp.domain.summarising.summaries import Key, Moments
 
@@ -27,9 +27,9 @@ def boxes(rows: IncludedRows) -> dict[Key, Box]:
     if not rows.counts:
         return {}
     values = _marked(rows)
-    landmarks = _landmarks(rows, values)
-    reaches = _reaches(rows, values, landmarks)
-    return {key: Box(landmarks[g], *reaches[g]) for g, key in enumerate(rows.counts)}
+    order_statistics = _order_statistics(rows, values)
+    reaches = _reaches(rows, values, order_statistics)
+    return {key: Box(order_statistics[g], *reaches[g]) for g, key in enumerate(rows.counts)}
 
 
 def bin_counts(rows: IncludedRows, need: BinCountsOf) -> dict[Key, dict[int, int]]:
@@ -71,16 +71,18 @@ def _moments(
     return moments
 
 
-def _landmarks(rows: IncludedRows, values: Relation) -> list[Landmarks]:
+def _order_statistics(rows: IncludedRows, values: Relation) -> list[OrderStatistics]:
     """One sort, by group and then by value, in which a group's ranks follow those before it."""
     sizes = list(rows.counts.values())
     starts = [0, *accumulate(sizes)]
-    places = [starts[g] + rank for g, n in enumerate(sizes) for rank in Landmarks.ranks(n)]
+    places = [starts[g] + rank for g, n in enumerate(sizes) for rank in OrderStatistics.ranks(n)]
     found = _values_at(rows, values, places)
     require_same_rows(dict(enumerate(starts[1:])), {g: up_to for up_to, g, _ in found})
     ends = [up_to for up_to, _, _ in found]
     return [
-        Landmarks(n, {r: found[bisect_left(ends, start + r)][2] for r in Landmarks.ranks(n)})
+        OrderStatistics(
+            n, {r: found[bisect_left(ends, start + r)][2] for r in OrderStatistics.ranks(n)}
+        )
         for start, n in zip(starts, sizes, strict=False)
     ]
 
@@ -100,20 +102,22 @@ def _values_at(
 
 
 def _reaches(
-    rows: IncludedRows, values: Relation, landmarks: Sequence[Landmarks]
-) -> list[list[Reach]]:
+    rows: IncludedRows, values: Relation, order_statistics: Sequence[OrderStatistics]
+) -> list[list[FencedRange]]:
     """Each group's reach within each pair of its fences. With no row outside, that is known."""
-    if all(fence == own.extremes for own in landmarks for fence in own.fences):
-        return [[Reach(*fence, 0, 0) for fence in own.fences] for own in landmarks]
-    groups, aggregates = [*map(str, range(1, len(landmarks)))], []
-    for fences in zip(*(own.fences for own in landmarks), strict=True):
+    if all(fence == own.extremes for own in order_statistics for fence in own.fences):
+        return [[FencedRange(*fence, 0, 0) for fence in own.fences] for own in order_statistics]
+    groups, aggregates = [*map(str, range(1, len(order_statistics)))], []
+    for fences in zip(*(own.fences for own in order_statistics), strict=True):
         low, high = (_lookup("g", groups, [*map(bound, end)]) for end in zip(*fences, strict=True))
         aggregates += [f"min({when(f'x >= {low}', 'x')})", f"max({when(f'x <= {high}', 'x')})"]
         aggregates += [f"count({when(beyond, '1')})" for beyond in (f"x < {low}", f"x > {high}")]
     statement = values.select(["g", "count(*)", *aggregates], "GROUP BY g ORDER BY g")
     found = list(rows.rows.session.run(statement))
-    require_same_rows([own.n for own in landmarks], [record[1] for record in found])
-    return [[Reach(float(a), float(b), c, d) for a, b, c, d in (r[2:6], r[6:])] for r in found]
+    require_same_rows([own.n for own in order_statistics], [record[1] for record in found])
+    return [
+        [FencedRange(float(a), float(b), c, d) for a, b, c, d in (r[2:6], r[6:])] for r in found
+    ]
 
 
 def _marked(rows: IncludedRows) -> Relation:

@@ -39,8 +39,8 @@ def box(subject: Subject) -> Drawing:
 
 
 def _figures(box: Box) -> dict[str, Any]:
-    first, median, third = box.landmarks.quartiles
-    minimum, maximum = box.landmarks.extremes
+    first, median, third = box.order_statistics.quartiles
+    minimum, maximum = box.order_statistics.extremes
     return {
         "minimum": minimum,
         "lower_whisker": box.whiskers.lowest,

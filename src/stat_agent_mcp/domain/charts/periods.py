@@ -32,7 +32,7 @@ class Periods:
 def of_numbers(boxes: Collection[Box], room: int) -> Periods:
     view, is_whole, most = scales.view_of(boxes), scales.look_whole(boxes), min(room, _USUAL_MOST)
     if not is_whole:
-        rows = max(box.landmarks.n for box in boxes)
+        rows = max(box.order_statistics.n for box in boxes)
         most = min(most, max(rows // _ROWS_PER_RANGE, _FEWEST_RANGES))
     edges = scales.round_edges(view, most, whole=is_whole)
     width = float(f"{edges[1] - edges[0]:.1g}")
@@ -63,7 +63,11 @@ def of_dates(boxes: Collection[Box], room: int, chosen: Period | None) -> Period
 
 def _no_finer_than_the_data(boxes: Collection[Box]) -> Sequence[Period]:
     """Dates are not cut into hours, nor the firsts of months into weeks."""
-    seen = {timeline.time_of(number) for box in boxes for number in box.landmarks.at_rank.values()}
+    seen = {
+        timeline.time_of(number)
+        for box in boxes
+        for number in box.order_statistics.at_rank.values()
+    }
     grains: list[Period] = ["month", "day", "hour", "minute", "second"]
     grain = next(p for p in grains if all(timeline.start_of(p, time) == time for time in seen))
     return _PERIODS[_PERIODS.index(grain) :]

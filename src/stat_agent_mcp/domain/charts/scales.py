@@ -20,7 +20,7 @@ def span(values: Iterable[float]) -> Range:
 
 
 def extremes(boxes: Iterable[Box]) -> Range:
-    return span(end for box in boxes for end in box.landmarks.extremes)
+    return span(end for box in boxes for end in box.order_statistics.extremes)
 
 
 def view_of(boxes: Collection[Box]) -> Range:
@@ -46,7 +46,9 @@ def fitting(needed: Range, wanted: Range) -> Range:
 
 
 def look_whole(boxes: Iterable[Box]) -> bool:
-    return all(value.is_integer() for box in boxes for value in box.landmarks.at_rank.values())
+    return all(
+        value.is_integer() for box in boxes for value in box.order_statistics.at_rank.values()
+    )
 
 
 def round_edges(view: Range, most: int, *, whole: bool) -> list[float]:

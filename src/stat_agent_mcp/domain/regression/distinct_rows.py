@@ -72,11 +72,6 @@ class DistinctRows:
     def levels(self) -> dict[str, list[Label]]:
         return {name: factor.levels for name, factor in self.factors.items()}
 
-    def content(self) -> list[object]:
-        """Everything here as plain values, for a fingerprint."""
-        labels = [[factor.levels, factor.codes.tolist()] for factor in self.factors.values()]
-        return [labels, [x.tolist() for x in (*self.numbers.values(), self.counts)]]
-
     def among(self, kept: NDArray[np.bool_]) -> Self:
         return replace(
             self,

@@ -18,7 +18,7 @@ _TAIL_SHARE, _SHORTEST_TAIL = 0.01, 3
 
 
 @dataclass(frozen=True)
-class Landmarks:
+class OrderStatistics:
     """A group's values at the few ranks, counted from 1, from which its quartiles follow."""
 
     n: int
@@ -63,7 +63,7 @@ def _tail(n: int) -> int:
 
 
 @dataclass(frozen=True)
-class Reach:
+class FencedRange:
     """The furthest values inside a pair of fences, and how many lie outside."""
 
     lowest: float
@@ -74,21 +74,25 @@ class Reach:
 
 @dataclass(frozen=True)
 class Box:
-    landmarks: Landmarks
-    whiskers: Reach
-    bulk: Reach
+    order_statistics: OrderStatistics
+    whiskers: FencedRange
+    bulk: FencedRange
     """All but the values so far out that showing them would flatten the rest."""
 
     @classmethod
     def of(cls, ascending: list[float]) -> Self:
         n = len(ascending)
-        landmarks = Landmarks(n, {rank: ascending[rank - 1] for rank in Landmarks.ranks(n)})
-        return cls(landmarks, *(_reach(ascending, *fence) for fence in landmarks.fences))
+        order_statistics = OrderStatistics(
+            n, {rank: ascending[rank - 1] for rank in OrderStatistics.ranks(n)}
+        )
+        return cls(
+            order_statistics, *(_reach(ascending, *fence) for fence in order_statistics.fences)
+        )
 
 
-def _reach(ascending: list[float], low: float, high: float) -> Reach:
+def _reach(ascending: list[float], low: float, high: float) -> FencedRange:
     below, up_to = bisect_left(ascending, low), bisect_right(ascending, high)
-    return Reach(ascending[below], ascending[up_to - 1], below, len(ascending) - up_to)
+    return FencedRange(ascending[below], ascending[up_to - 1], below, len(ascending) - up_to)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,10 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.summarising.accounting import Census
 from stat_agent_mcp.domain.summarising.needs import MomentsOf, Need
-from stat_agent_mcp.domain.summarising.summaries import Counts, GroupedMoments, Moments
+from stat_agent_mcp.domain.summarising.summaries import Counts, GroupedMoments
 from stat_agent_mcp.domain.values import Label
 
 
@@ -58,13 +57,6 @@ class Measurements:
         measured = (replace(x, census=with_null_rows(x.census, rows)) for x in self.measured)
         return replace(self, measured=tuple(measured))
 
-    def fingerprinted(self) -> object:
-        """What a receipt's fingerprint covers."""
-        return [
-            [part.census.account, {key: _steady(x) for key, x in (part.moments or {}).items()}]
-            for part in self.measured
-        ]
-
 
 @dataclass(frozen=True, kw_only=True)
 class MeasuresOf(Need[Measurements]):
@@ -84,12 +76,6 @@ class MeasuresOf(Need[Measurements]):
     def columns(self) -> tuple[str, ...]:
         numbers = (column for measure in self.measures for column in measure.numbers)
         return tuple(dict.fromkeys((*self.labels, *filter(None, [self.unit]), *numbers)))
-
-
-def _steady(group: Moments) -> Moments:
-    """The last digits of a unit's sum depend on the order in which its rows were added."""
-    low, high = ([float(f"{x:.12e}") for x in ends] for ends in (group.minimum, group.maximum))
-    return replace(group, minimum=np.array(low), maximum=np.array(high))
 
 
 def with_null_rows(census: Census, rows: int) -> Census:

@@ -9,8 +9,9 @@ from typing import Any, Self
 
 import duckdb
 
-from stat_agent_mcp.adapters.files.finding import FileTable, find_tables
-from stat_agent_mcp.adapters.files.preparing import Prepared, Preparer
+from stat_agent_mcp.adapters.files.finding import find_tables
+from stat_agent_mcp.adapters.files.model import FileTable, Prepared
+from stat_agent_mcp.adapters.files.preparing import Preparer
 from stat_agent_mcp.adapters.sql.engines.duckdb.connection import (
     Connection,
     DuckDbSession,
