@@ -37,7 +37,7 @@ def summary_fingerprint(summary: object) -> str:
     return digest(_as_json(summary))
 
 
-def _contents(summary: object) -> object:
+def _contents(summary: object) -> object:  # noqa: C901 - a case for each kind
     match summary:
         case RowAccount():
             return {name: getattr(summary, name) for name in _ACCOUNT}

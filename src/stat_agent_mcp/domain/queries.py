@@ -33,7 +33,7 @@ class Query:
     is_random: bool = False
 
 
-class Shape(Enum):
+class CostlyStep(Enum):
     """A costly shape in a plan, and how to rewrite it."""
 
     CROSS_JOIN = "Every row of one table is paired with every row of another. Join on a key."
@@ -43,15 +43,15 @@ class Shape(Enum):
 
 
 @dataclass(frozen=True)
-class Plan:
+class QueryPlan:
     lines: Sequence[str]
     cost: float | None = None
-    shapes: frozenset[Shape] = frozenset()
+    shapes: frozenset[CostlyStep] = frozenset()
     writes: bool = False
 
     @property
     def hints(self) -> list[str]:
-        return [shape.value for shape in Shape if shape in self.shapes]
+        return [shape.value for shape in CostlyStep if shape in self.shapes]
 
 
 @dataclass(frozen=True)
@@ -59,12 +59,12 @@ class CostLimits:
     warn: float
     reject: float
 
-    def verdict(self, plan: Plan) -> Verdict:
+    def verdict(self, plan: QueryPlan) -> Verdict:
         if plan.writes or (plan.cost or 0) >= self.reject:
             return "reject"
         return "warn" if (plan.shapes if plan.cost is None else plan.cost >= self.warn) else "ok"
 
-    def require_affordable(self, plan: Plan) -> list[str]:
+    def require_affordable(self, plan: QueryPlan) -> list[str]:
         """The warnings about a plan that may run."""
         if plan.writes:
             raise unsafe("its plan writes or locks")

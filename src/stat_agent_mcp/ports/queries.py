@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Protocol
 
-from stat_agent_mcp.domain.queries import Grammar, Plan, Query, QueryRows, TableNames
+from stat_agent_mcp.domain.queries import Grammar, Query, QueryPlan, QueryRows, TableNames
 from stat_agent_mcp.domain.tables import Table
 
 
@@ -23,7 +23,7 @@ class Queries(Protocol):
     def functions_with_effects(self, names: Collection[str]) -> list[str]:
         """Those that the engine's catalogue does not vouch for, such as a user's own."""
 
-    def plan(self, query: Query) -> Plan: ...
+    def plan(self, query: Query) -> QueryPlan: ...
 
     def run(self, query: Query, most: int) -> QueryRows:
         """The first rows, with cells as JSON."""

@@ -105,7 +105,7 @@ class PlanRequest(RowArguments):
         return [name for name in names if getattr(self, name) != fields[name].default]
 
 
-class Plan(Model):
+class ExperimentPlan(Model):
     """The fields from `success_value` on are there when the plan rests on a table."""
 
     summary: str
@@ -140,7 +140,7 @@ class PlanExperiment:
     repository: Repository[Summaries]
     select: SelectRows
 
-    def __call__(self, request: PlanRequest, deadline: Deadline) -> Plan:
+    def __call__(self, request: PlanRequest, deadline: Deadline) -> ExperimentPlan:
         if request.outcome_column is None:
             return _plan(request, Baseline(request.baseline, request.standard_deviation), {})
         with self.repository.read(deadline) as data:
@@ -168,12 +168,12 @@ class PlanExperiment:
         return _plan(request, replace(baseline, warnings=warnings), traced)
 
 
-def _plan(request: PlanRequest, baseline: Baseline, traced: dict[str, Any]) -> Plan:
+def _plan(request: PlanRequest, baseline: Baseline, traced: dict[str, Any]) -> ExperimentPlan:
     design = baseline.design(request.alpha)
     effect, power, size = design.solved(
         request.minimum_effect, request.power, request.sample_size_per_group
     )
-    return Plan(
+    return ExperimentPlan(
         **traced,
         summary=planning.in_one_sentence(effect, power, size, request.alpha),
         metric=request.metric,

@@ -9,7 +9,7 @@ from stat_agent_mcp.adapters.loading.loaded_files import LoadedFiles
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import StatError
 from stat_agent_mcp.domain.links import Links
-from stat_agent_mcp.domain.queries import Grammar, Plan, Query, QueryRows, TableNames, invalid
+from stat_agent_mcp.domain.queries import Grammar, Query, QueryPlan, QueryRows, TableNames, invalid
 from stat_agent_mcp.domain.receipts import Provenance
 from stat_agent_mcp.domain.selection import Fetched, Glimpse, Selection
 from stat_agent_mcp.domain.summarising.needs import Need, Summarised
@@ -99,7 +99,7 @@ class _Both:
     def functions_with_effects(self, names: Collection[str]) -> list[str]:
         return self._home.functions_with_effects(names)
 
-    def plan(self, query: Query) -> Plan:
+    def plan(self, query: Query) -> QueryPlan:
         queries, query = self._routed(query)
         return queries.plan(query)
 

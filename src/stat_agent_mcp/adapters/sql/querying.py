@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from itertools import islice
 
 from stat_agent_mcp.adapters.sql.session import Record, Session
-from stat_agent_mcp.domain.queries import Grammar, Plan, Query, QueryRows, TableNames, invalid
+from stat_agent_mcp.domain.queries import Grammar, Query, QueryPlan, QueryRows, TableNames, invalid
 from stat_agent_mcp.domain.tables import Column, Table
 from stat_agent_mcp.domain.values import quoted, to_json
 
@@ -30,7 +30,7 @@ class Querying(ABC):
     def functions_with_effects(self, names: Collection[str]) -> list[str]:
         return []
 
-    def plan(self, query: Query) -> Plan:
+    def plan(self, query: Query) -> QueryPlan:
         self._confine_once(query)
         with self.session.steps.of_caller("explain", query.sql):
             return self._plan(query)
@@ -59,7 +59,7 @@ class Querying(ABC):
         return ()
 
     @abstractmethod
-    def _plan(self, query: Query) -> Plan: ...
+    def _plan(self, query: Query) -> QueryPlan: ...
 
     @abstractmethod
     def _open(self, sql: str) -> AbstractContextManager[Opened]:

@@ -4,7 +4,7 @@ from stat_agent_mcp.adapters.tools.tool import Tool
 from stat_agent_mcp.use_cases.analyze_experiment import AnalyzeExperimentRequest, ExperimentResult
 from stat_agent_mcp.use_cases.fit_model import FitModelRequest, FittedModel
 from stat_agent_mcp.use_cases.get_help import Help, HelpRequest
-from stat_agent_mcp.use_cases.plan_experiment import Plan, PlanRequest
+from stat_agent_mcp.use_cases.plan_experiment import ExperimentPlan, PlanRequest
 from stat_agent_mcp.use_cases.plot import PlotRequest, PlotResult
 
 TOOLS: list[Tool] = [
@@ -25,7 +25,7 @@ TOOLS: list[Tool] = [
         "two-arm experiment, from the other two. Give standard_deviation or baseline, or a table "
         "and outcome_column to take it from. Use it before an experiment, not to explain a result.",
         request=PlanRequest,
-        result=Plan,
+        result=ExperimentPlan,
         needs_rows=False,
     ),
     Tool(

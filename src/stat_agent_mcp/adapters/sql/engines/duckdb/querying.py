@@ -11,7 +11,7 @@ import duckdb
 from stat_agent_mcp.adapters.sql.engines.duckdb.connection import DuckDbSession
 from stat_agent_mcp.adapters.sql.engines.duckdb.dialect import kind_of
 from stat_agent_mcp.adapters.sql.querying import Opened, Querying
-from stat_agent_mcp.domain.queries import Plan, Query, Shape, unsafe
+from stat_agent_mcp.domain.queries import CostlyStep, Query, QueryPlan, unsafe
 from stat_agent_mcp.domain.tables import Column
 
 _SHOWN = ("Table", "Join Type", "Conditions", "Filters", "Expression", "Estimated Cardinality")
@@ -36,12 +36,12 @@ class DuckDbQuerying(Querying):
             )
         return warnings
 
-    def _plan(self, query: Query) -> Plan:
+    def _plan(self, query: Query) -> QueryPlan:
         [(_, text)] = self.session.execute(f"EXPLAIN (FORMAT JSON) {query.sql}")
         nodes = list(_walk(json.loads(text)))
-        return Plan(
+        return QueryPlan(
             [_line(node, depth) for node, depth in nodes],
-            shapes=frozenset(Shape.CROSS_JOIN for node, _ in nodes if _pairs_many_rows(node)),
+            shapes=frozenset(CostlyStep.CROSS_JOIN for node, _ in nodes if _pairs_many_rows(node)),
             writes=any(_WRITING.search(node["name"]) for node, _ in nodes),
         )
 

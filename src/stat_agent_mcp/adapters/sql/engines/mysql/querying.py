@@ -12,7 +12,7 @@ from pymysql.cursors import SSCursor
 from stat_agent_mcp.adapters.sql.engines.mysql.dialect import kind_of
 from stat_agent_mcp.adapters.sql.querying import Opened, Querying
 from stat_agent_mcp.adapters.sql.session import Session
-from stat_agent_mcp.domain.queries import Plan, Query, Shape
+from stat_agent_mcp.domain.queries import CostlyStep, Query, QueryPlan
 from stat_agent_mcp.domain.tables import Column
 
 _LARGE = 1_000_000
@@ -45,7 +45,7 @@ class MySqlQuerying(Querying):
         )
         return sorted({name for (name,) in routines}.intersection(names))
 
-    def _plan(self, query: Query) -> Plan:
+    def _plan(self, query: Query) -> QueryPlan:
         with self._open(f"EXPLAIN {self._verbatim(query)}") as (names, rows):
             steps = [dict(zip(names, row, strict=True)) for row in rows]
         scans = Counter(step["id"] for step in steps if step["type"] == "ALL")
@@ -53,14 +53,16 @@ class MySqlQuerying(Querying):
             x["id"] for x in steps if "join buffer" in (x["Extra"] or "") and x["type"] == "ALL"
         }
         found = {
-            Shape.CROSS_JOIN: any(scans[select] > 1 for select in unjoined),
-            Shape.CORRELATED: any("DEPENDENT" in (step["select_type"] or "") for step in steps),
-            Shape.LARGE_SCAN: any(
+            CostlyStep.CROSS_JOIN: any(scans[select] > 1 for select in unjoined),
+            CostlyStep.CORRELATED: any(
+                "DEPENDENT" in (step["select_type"] or "") for step in steps
+            ),
+            CostlyStep.LARGE_SCAN: any(
                 x["type"] == "ALL" and int(x["rows"] or 0) >= _LARGE for x in steps
             ),
         }
         lines = ["; ".join(f"{k}: {v}" for k, v in step.items() if v) for step in steps]
-        return Plan(lines, None, frozenset(shape for shape in found if found[shape]))
+        return QueryPlan(lines, None, frozenset(shape for shape in found if found[shape]))
 
     @contextmanager
     def _open(self, sql: str) -> Iterator[Opened]:

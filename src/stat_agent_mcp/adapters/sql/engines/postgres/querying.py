@@ -14,7 +14,7 @@ import psycopg
 from stat_agent_mcp.adapters.sql.engines.postgres.dialect import kind_of
 from stat_agent_mcp.adapters.sql.querying import Opened, Querying
 from stat_agent_mcp.adapters.sql.session import Session
-from stat_agent_mcp.domain.queries import Plan, Query, Shape
+from stat_agent_mcp.domain.queries import CostlyStep, Query, QueryPlan
 from stat_agent_mcp.domain.tables import Column
 
 _LARGE = 1_000_000
@@ -46,11 +46,11 @@ class PostgresQuerying(Querying):
     def functions_with_effects(self, names: Collection[str]) -> list[str]:
         return [name for (name,) in self.session.execute(_WITH_EFFECTS, [list(names)])]
 
-    def _plan(self, query: Query) -> Plan:
+    def _plan(self, query: Query) -> QueryPlan:
         [([explained],)] = self.session.execute(f"EXPLAIN (FORMAT JSON) {query.sql}")
         lines = [line for (line,) in self.session.execute(f"EXPLAIN (FORMAT TEXT) {query.sql}")]
         nodes = list(_walk(explained["Plan"]))
-        return Plan(
+        return QueryPlan(
             lines,
             explained["Plan"]["Total Cost"],
             frozenset(filter(None, map(_shape, nodes))),
@@ -85,13 +85,13 @@ def _walk(node: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
         yield from _walk(child)
 
 
-def _shape(node: Mapping[str, Any]) -> Shape | None:
+def _shape(node: Mapping[str, Any]) -> CostlyStep | None:
     kind, rows = node["Node Type"], node["Plan Rows"]
     if node.get("Parent Relationship") == "SubPlan":
-        return Shape.CORRELATED
+        return CostlyStep.CORRELATED
     if kind == "Nested Loop":
         outer, inner = (side["Plan Rows"] for side in node["Plans"][-2:])
-        return Shape.CROSS_JOIN if min(outer, inner) > 1 and outer * inner >= _LARGE else None
+        return CostlyStep.CROSS_JOIN if min(outer, inner) > 1 and outer * inner >= _LARGE else None
     if kind == "Seq Scan" and node["Total Cost"] >= _LARGE / 10:
-        return Shape.LARGE_SCAN
-    return Shape.LARGE_SORT if kind == "Sort" and rows >= _LARGE else None
+        return CostlyStep.LARGE_SCAN
+    return CostlyStep.LARGE_SORT if kind == "Sort" and rows >= _LARGE else None

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 
 from stat_agent_mcp.adapters.sql.querying import Opened, Querying
 from stat_agent_mcp.adapters.sql.session import Session
-from stat_agent_mcp.domain.queries import Plan, Query, Shape
+from stat_agent_mcp.domain.queries import CostlyStep, Query, QueryPlan
 from stat_agent_mcp.domain.tables import Column, Kind
 
 _LONGEST_VALUE = 20_000_000
@@ -32,7 +32,7 @@ class SqliteQuerying(Querying):
         self._connection.set_authorizer(_only_reading)
         return ()
 
-    def _plan(self, query: Query) -> Plan:
+    def _plan(self, query: Query) -> QueryPlan:
         sql = _with_strict_quotes(query)
         steps = self._connection.execute(f"EXPLAIN QUERY PLAN {sql}").fetchall()
         depths, lines, scans = {0: -1}, [], []
@@ -42,12 +42,12 @@ class SqliteQuerying(Querying):
             if re.match(r"SCAN (?!.*(CONSTANT|VIRTUAL))", detail):
                 scans.append(parent)
         found = {
-            Shape.CROSS_JOIN: len(scans) > len(set(scans)),
-            Shape.CORRELATED: any("CORRELATED" in line for line in lines),
+            CostlyStep.CROSS_JOIN: len(scans) > len(set(scans)),
+            CostlyStep.CORRELATED: any("CORRELATED" in line for line in lines),
         }
         program = self._connection.execute(f"EXPLAIN {sql}")
         writes = any(opcode == "Transaction" and mode for _, opcode, _, mode, *_ in program)
-        return Plan(lines, None, frozenset(x for x in found if found[x]), writes)
+        return QueryPlan(lines, None, frozenset(x for x in found if found[x]), writes)
 
     @contextmanager
     def _open(self, sql: str) -> Iterator[Opened]:

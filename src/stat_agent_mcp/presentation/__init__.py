@@ -1,0 +1,1 @@
+"""Words and layout, for people and for language models. Nothing here does I/O."""
