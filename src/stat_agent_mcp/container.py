@@ -24,6 +24,10 @@ def use_case(name: str, *ports: object) -> providers.Factory[Any]:
     return providers.Factory(_deferred(f"use_cases.{name}"), *ports)
 
 
+def engine(name: str, *settings: object) -> providers.Factory[Any]:
+    return providers.Factory(adapter(f"sql.engines.{name}"), *settings)
+
+
 def endpoint(role: str, prefix: str, config: providers.Configuration) -> providers.Factory[Any]:
     """The language model whose settings' names begin with the prefix."""
     names = (f"{prefix}_{name}" for name in ("api", "url", "model", "key"))
@@ -51,29 +55,24 @@ def _deferred(name: str) -> Callable[..., Any]:
     return build
 
 
-class Container(containers.DeclarativeContainer):
+class Source(containers.DeclarativeContainer):
+    """One source of data: its repository, its notes, and the use cases that read them."""
+
     config = providers.Configuration(strict=True)
+    limits: providers.Dependency[Any] = providers.Dependency()
+    guard: providers.Dependency[Any] = providers.Dependency()
+    select_rows: providers.Dependency[Any] = providers.Dependency()
+    charts: providers.Dependency[Any] = providers.Dependency()
+    language_model: providers.Dependency[Any] = providers.Dependency()
 
     sql_engine = providers.Selector(
         config.engine,
-        sqlite=providers.Factory(
-            adapter("sql.engines.sqlite.engine:SqliteEngine"), config.location
-        ),
-        files=providers.Factory(
-            adapter("sql.engines.duckdb.files:FilesEngine.at"), config.location
-        ),
-        duckdb=providers.Factory(
-            adapter("sql.engines.duckdb.database:DuckDbEngine"), config.location, config.schemas
-        ),
-        postgresql=providers.Factory(
-            adapter("sql.engines.postgres.engine:PostgresEngine"), config.location, config.schemas
-        ),
-        mysql=providers.Factory(
-            adapter("sql.engines.mysql.engine:MySqlEngine"), config.location, config.schemas
-        ),
-        spark=providers.Factory(
-            adapter("sql.engines.spark.engine:SparkEngine"), config.location, config.schemas
-        ),
+        sqlite=engine("sqlite.engine:SqliteEngine", config.location),
+        files=engine("duckdb.files:FilesEngine.at", config.location),
+        duckdb=engine("duckdb.database:DuckDbEngine", config.location, config.schemas),
+        postgresql=engine("postgres.engine:PostgresEngine", config.location, config.schemas),
+        mysql=engine("mysql.engine:MySqlEngine", config.location, config.schemas),
+        spark=engine("spark.engine:SparkEngine", config.location, config.schemas),
     )
     sql_repository = providers.ThreadSafeSingleton(
         adapter("sql.repository:SqlRepository"), sql_engine
@@ -97,52 +96,12 @@ class Container(containers.DeclarativeContainer):
         set=providers.Factory(adapter("notes.allow_list:AllowListed"), whole_repository, notes),
         unset=whole_repository,
     )
-    create_demo = providers.Callable(adapter("demo.database:create_demo"))
-    write_script = providers.Callable(adapter("scripts.writer:write_script"))
-    charts = providers.Factory(adapter("charts.charts:MatplotlibCharts"), config.image_format)
-
-    limits = providers.Factory(
-        RowLimits, config.default_row_limit, config.hard_row_limit, config.capped_by_default
-    )
-    guard = providers.Factory(
-        Guard,
-        providers.Object(adapter("guard.check:check_query")),
-        providers.Factory(CostLimits, config.query_warn_cost, config.query_reject_cost),
-    )
-    select_rows = providers.Factory(
-        SelectRows,
-        limits,
-        providers.Selector(config.query_sources, on=guard, off=providers.Object(None)),
-    )
-    surveyor = use_case("surveying:Surveyor", whole_repository, limits)
-    introspect_schema = use_case("introspect_schema:IntrospectSchema", surveyor, notes)
     loaded_files = providers.ThreadSafeSingleton(
         adapter("loading.loaded_files:LoadedFiles"), config.data_dir, config.engine, config.location
     )
-    start_worker = providers.Factory(
-        adapter("workers.process:ProcessWorker"),
-        providers.Callable(lambda settings: partial(build_worker, settings), config),
-    )
-    workspaces = providers.ThreadSafeSingleton(
-        _deferred("use_cases.workspaces.registry:Workspaces"),
-        start_worker.provider,
-        providers.Factory(WorkspaceLimits, config.max_workers, config.worker_idle_seconds),
-    )
-    jobs = providers.ThreadSafeSingleton(_deferred("use_cases.workspaces.registry:Jobs"))
-    dispatch = use_case(
-        "workspaces.dispatch:Dispatch", workspaces, jobs, config.job_timeout_seconds
-    )
 
-    language_model = providers.Selector(
-        config.llm_endpoints,
-        none=providers.Factory(adapter("language_models.absent:NoLanguageModel")),
-        one=endpoint("primary", "llm", config),
-        two=providers.ThreadSafeSingleton(
-            adapter("language_models.fallback:WithFallback"),
-            endpoint("primary", "llm", config),
-            endpoint("fallback", "llm_fallback", config),
-        ),
-    )
+    surveyor = use_case("surveying:Surveyor", whole_repository, limits)
+    introspect_schema = use_case("introspect_schema:IntrospectSchema", surveyor, notes)
     validate_query = use_case("validate_query:ValidateQuery", repository, guard)
     run_query = use_case("run_query:RunQuery", repository, guard, limits)
     brief_model = use_case(
@@ -177,7 +136,77 @@ class Container(containers.DeclarativeContainer):
         plan_experiment=use_case("plan_experiment:PlanExperiment", repository, select_rows),
         fit_model=use_case("fit_model:FitModel", repository, select_rows, charts),
         plot=use_case("plot:Plot", repository, select_rows, charts),
-        get_help=use_case("get_help:GetHelp"),
+        load_data=use_case("load_data:LoadData", repository, loaded_files),
+        preview_rows=use_case("preview_rows:PreviewRows", repository, select_rows),
+    )
+
+
+class Container(containers.DeclarativeContainer):
+    config = providers.Configuration(strict=True)
+
+    create_demo = providers.Callable(adapter("demo.database:create_demo"))
+    write_script = providers.Callable(adapter("scripts.writer:write_script"))
+    charts = providers.Factory(adapter("charts.charts:MatplotlibCharts"), config.image_format)
+
+    limits = providers.Factory(
+        RowLimits, config.default_row_limit, config.hard_row_limit, config.capped_by_default
+    )
+    guard = providers.Factory(
+        Guard,
+        providers.Object(adapter("guard.check:check_query")),
+        providers.Factory(CostLimits, config.query_warn_cost, config.query_reject_cost),
+    )
+    select_rows = providers.Factory(
+        SelectRows,
+        limits,
+        providers.Selector(config.query_sources, on=guard, off=providers.Object(None)),
+    )
+    language_model = providers.Selector(
+        config.llm_endpoints,
+        none=providers.Factory(adapter("language_models.absent:NoLanguageModel")),
+        one=endpoint("primary", "llm", config),
+        two=providers.ThreadSafeSingleton(
+            adapter("language_models.fallback:WithFallback"),
+            endpoint("primary", "llm", config),
+            endpoint("fallback", "llm_fallback", config),
+        ),
+    )
+
+    source = providers.Container(
+        Source,
+        config=config,
+        limits=limits,
+        guard=guard,
+        select_rows=select_rows,
+        charts=charts,
+        language_model=language_model,
+    )
+    # The very same providers, so that overriding one here overrides it for the source's use cases.
+    sql_engine, sql_repository = source.sql_engine, source.sql_repository
+    memory_repository, whole_repository = source.memory_repository, source.whole_repository
+    repository, notes, loaded_files = source.repository, source.notes, source.loaded_files
+    surveyor, introspect_schema = source.surveyor, source.introspect_schema
+    validate_query, run_query = source.validate_query, source.run_query
+    brief_model, ask_database = source.brief_model, source.ask_database
+    evaluate, seed_fixtures = source.evaluate, source.seed_fixtures
+
+    start_worker = providers.Factory(
+        adapter("workers.process:ProcessWorker"),
+        providers.Callable(lambda settings: partial(build_worker, settings), config),
+    )
+    workspaces = providers.ThreadSafeSingleton(
+        adapter("workers.registry:WorkspaceRegistry"),
+        start_worker.provider,
+        providers.Factory(WorkspaceLimits, config.max_workers, config.worker_idle_seconds),
+    )
+    jobs = providers.ThreadSafeSingleton(adapter("workers.registry:JobRegistry"))
+    dispatch = use_case(
+        "workspaces.dispatch:Dispatch", workspaces, jobs, config.job_timeout_seconds
+    )
+
+    use_cases = providers.Aggregate(
+        source.container.use_cases.providers,
+        get_help=providers.Factory(adapter("tools.toolsets.analysis.help:GetHelp")),
         open_workspace=use_case("workspaces.lifecycle:OpenWorkspace", workspaces),
         workspace_status=use_case("workspaces.lifecycle:WorkspaceStatus", workspaces),
         close_workspace=use_case("workspaces.lifecycle:CloseWorkspace", workspaces),
@@ -190,9 +219,8 @@ class Container(containers.DeclarativeContainer):
         ),
         job_status=use_case("workspaces.jobs:JobStatus", jobs),
         cancel_job=use_case("workspaces.jobs:CancelJob", jobs),
-        load_data=use_case("load_data:LoadData", repository, loaded_files),
-        preview_rows=use_case("preview_rows:PreviewRows", repository, select_rows),
     )
+
     telemetry = providers.Selector(
         config.span_export,
         off=providers.Factory(adapter("telemetry.calls:Telemetry"), config.record_text),

@@ -122,7 +122,7 @@ def test_ask_prints_the_sql_and_the_rows(command, model, shop):
 
     code, printed = command("ask", shop, "Who?")
 
-    assert (code, printed.splitlines()[0]) == (0, "SELECT name FROM customers")
+    assert (code, "SELECT name FROM customers" in printed.splitlines()) == (0, True)
     assert "Zelphine" in printed
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from mcp import MCPError
 
-from stat_agent_mcp.domain import guidance
 from stat_agent_mcp.domain.procedures.catalogue import CATALOGUE
+from stat_agent_mcp.presentation import guidance
 
 
 def test_each_test_has_a_resource_with_its_question_assumptions_limits_and_example(host):

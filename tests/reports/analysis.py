@@ -4,7 +4,9 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
+from markdown_it import MarkdownIt
 
+MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 TABLE = GROUP = "<script>"
 OTHER = "</td><script>document.title='ran'</script>|[a](b)\n# *c*"
 WORKSPACE = "Spring <b>offer</b>"

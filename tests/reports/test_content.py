@@ -9,7 +9,6 @@ import pytest
 import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
-from markdown_it import MarkdownIt
 from pytest import approx
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
@@ -18,6 +17,7 @@ from stat_agent_mcp.adapters.reports.markdown import escaped, fenced
 from tests.e2e.servers import run
 from tests.reports.analysis import (
     GROUP,
+    MARKDOWN,
     ORDERS,
     OTHER,
     STEPS,
@@ -28,7 +28,6 @@ from tests.reports.analysis import (
     step,
 )
 
-MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 WELCH = stats.ttest_ind(*spend_by_arm(), equal_var=False)
 _KEPT = VISITS[VISITS.seconds > 22]
 LOADED = stats.ttest_ind(*(_KEPT.seconds[_KEPT.page == x] for x in ("old", "new")), equal_var=False)
@@ -130,7 +129,7 @@ def test_a_folded_receipt_verifies(page, desk, tmp_path):
 
 
 def test_verify_is_not_offered_for_a_loaded_file(exported):
-    steps = exported["html"].read_text(encoding="utf-8").split("<section")
+    steps = exported["html"].read_text(encoding="utf-8").split('id="step-')
 
     assert ["verify RESULT" in steps[step(name)] for name in ("welch", "loaded")] == [True, False]
 

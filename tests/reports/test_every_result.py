@@ -7,12 +7,13 @@ from contextlib import closing
 import pandas as pd
 import pytest
 
+from stat_agent_mcp.adapters.cli import terminal
+from stat_agent_mcp.adapters.cli.tool_commands import show_reply
 from stat_agent_mcp.adapters.reports.formats import TemplateFormats
 from stat_agent_mcp.container import build_container
-from stat_agent_mcp.domain.journal import Call, Entry
+from stat_agent_mcp.domain.journal import Call, Entry, Report
 from stat_agent_mcp.domain.procedures.catalogue import CATALOGUE
-from stat_agent_mcp.domain.reports.composing import compose
-from tests.reports.analysis import Page
+from tests.reports.analysis import MARKDOWN, Page
 from tests.support.trial import healthy_trial
 
 NOW = dt.datetime(2024, 1, 1, tzinfo=dt.UTC)
@@ -51,13 +52,14 @@ def check(toolbox, tool, arguments):
     reply = toolbox.call(tool, arguments)
     assert not reply.is_error, reply.body
     result = reply.body["result"]
-    report = compose("w", [Entry(1, 1, NOW, Call(tool, arguments), reply)], [], NOW)
+    report = Report("w", [Entry(1, 1, NOW, Call(tool, arguments), reply)], [], NOW)
 
     page = Page(TemplateFormats().page(report))
 
     for sentence in [result.get("summary") or result["note"], *result["warnings"]]:
         assert sentence in page.text
     assert page.rows
+    assert Page(MARKDOWN.render(TemplateFormats().markdown(report))).rows == page.rows
     assert not [cell for row in page.rows for cell in row if "{" in cell or cell == "None"]
     return page
 
@@ -74,6 +76,21 @@ def test_a_test_shows_its_sentence_warnings_and_figures(toolbox, test_id):
 @pytest.mark.parametrize(("tool", "arguments"), CALLS)
 def test_other_results_show_theirs(toolbox, tool, arguments):
     check(toolbox, tool, arguments | {"table": "trial"})
+
+
+@pytest.mark.parametrize(("tool", "arguments"), CALLS)
+def test_the_terminal_shows_each_cell_that_the_page_does(
+    toolbox, tool, arguments, capsys, monkeypatch
+):
+    monkeypatch.setattr(terminal, "_WIDTH_IN_A_PIPE", 1000)
+    arguments = arguments | {"table": "trial"}
+    page = check(toolbox, tool, arguments)
+
+    show_reply(toolbox.tools[tool], arguments, toolbox.call(tool, arguments), as_json=False)
+
+    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
+    own = [row for row in page.rows if row[0] not in ("Step", "1")]  # Not the list of all tests.
+    assert [row for row in own if " ".join(row).split() not in lines] == []
 
 
 def test_a_plan_from_given_figures_claims_no_rows(toolbox):

@@ -2,7 +2,7 @@
 
 import tempfile
 
-from stat_agent_mcp.use_cases.workspaces.supervision import Supervisor
+from stat_agent_mcp.adapters.workers.supervision import Supervisor
 
 
 def test_a_fault_in_a_workspaces_thread_fails_only_that_call(start, monkeypatch):

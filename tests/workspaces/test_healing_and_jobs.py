@@ -100,7 +100,7 @@ def test_workspaces_run_at_once_and_each_runs_in_order(server):
 
 
 def test_the_job_table_is_bounded_in_size_and_age(server, monkeypatch):
-    monkeypatch.setattr("stat_agent_mcp.use_cases.workspaces.registry.MAX_JOBS", 2)
+    monkeypatch.setattr("stat_agent_mcp.adapters.workers.registry.MAX_JOBS", 2)
     jobs = []
     for _ in range(3):
         jobs.append(server.result("list_tables", workspace="w", background=True)["job_id"])
@@ -111,7 +111,7 @@ def test_the_job_table_is_bounded_in_size_and_age(server, monkeypatch):
         "success",
         "success",
     ]
-    monkeypatch.setattr("stat_agent_mcp.use_cases.workspaces.registry.JOB_KEPT_SECONDS", 0)
+    monkeypatch.setattr("stat_agent_mcp.adapters.workers.registry.JOB_KEPT_SECONDS", 0)
     assert server.reply("job_status", job_id=jobs[-1])["code"] == "missing_job"
 
 

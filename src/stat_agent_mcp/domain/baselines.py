@@ -6,7 +6,7 @@ from typing import Any
 
 from stat_agent_mcp.domain.checks.outliers import unreliable_means
 from stat_agent_mcp.domain.errors import Code, StatError
-from stat_agent_mcp.domain.planning import Design, MeanDesign, ProportionDesign
+from stat_agent_mcp.domain.planning import MeanPower, PowerAnalysis, ProportionPower
 from stat_agent_mcp.domain.procedures.binary import success_among
 from stat_agent_mcp.domain.selection import Glimpse
 from stat_agent_mcp.domain.summarising.needs import CountsOf, MomentsOf, Need
@@ -25,11 +25,11 @@ class Baseline:
     success_value: Scalar | None = None
     warnings: Sequence[str] = ()
 
-    def design(self, alpha: float) -> Design:
+    def design(self, alpha: float) -> PowerAnalysis:
         if self.standard_deviation is not None:
-            return MeanDesign(alpha, self.standard_deviation)
+            return MeanPower(alpha, self.standard_deviation)
         assert self.mean is not None
-        return ProportionDesign(alpha, self.mean)
+        return ProportionPower(alpha, self.mean)
 
 
 def need_for(metric: str, column: str) -> Need[Any]:

@@ -17,12 +17,15 @@ class Interval(Model):
     method: str
 
     def __str__(self) -> str:
-        level = f"{100 * self.level:.10g}% interval"
+        return f"{100 * self.level:.10g}% interval {self.ends}"
+
+    @property
+    def ends(self) -> str:
         if self.lower is None:
-            return f"{level} up to {rounded(self.upper)}"
+            return f"up to {rounded(self.upper)}"
         if self.upper is None:
-            return f"{level} from {rounded(self.lower)} up"
-        return f"{level} {self.written(self.lower)} to {self.written(self.upper)}"
+            return f"from {rounded(self.lower)} up"
+        return f"{self.written(self.lower)} to {self.written(self.upper)}"
 
     def written(self, number: float) -> str:
         """A number with enough digits to tell the ends apart."""

@@ -27,11 +27,15 @@ class Entry:
     call: Call
     reply: Reply
 
-    @property
-    def result(self) -> Mapping[str, Any]:
-        """Empty for an error."""
-        body = self.reply.body
-        return {} if self.reply.is_error else body.get("result", body)
+
+@dataclass(frozen=True)
+class Report:
+    """A journal as it stood when it was handed over."""
+
+    workspace: str
+    entries: Sequence[Entry]
+    warnings: Sequence[str]
+    at: dt.datetime
 
 
 class JournalTest(Model):
@@ -45,9 +49,10 @@ def tests_in(entries: Sequence[Entry]) -> list[JournalTest]:
     """With Holm's correction over them all. The same test on the same data counts once."""
     found: dict[tuple[object, ...], tuple[int, str, float]] = {}
     for entry in entries:
-        receipt = entry.result.get("receipt") or {}
+        trace = entry.reply.trace
+        source = (trace.receipt.request_hash, trace.receipt.summary_fingerprint) if trace else ()
         for label, p_value in entry.reply.p_values:
-            identity = receipt["request_hash"], receipt["summary_fingerprint"], label
+            identity = *(source or [entry.sequence]), label
             found.setdefault(identity, (entry.sequence, label, p_value))
     adjusted = holm([p_value for *_, p_value in found.values()])
     return [

@@ -23,7 +23,7 @@ _SURE_SHIFT = 1e4
 
 
 @dataclass(frozen=True)
-class Design(ABC):
+class PowerAnalysis(ABC):
     alpha: float
 
     @abstractmethod
@@ -76,7 +76,7 @@ class Design(ABC):
 
 
 @dataclass(frozen=True)
-class MeanDesign(Design):
+class MeanPower(PowerAnalysis):
     standard_deviation: float
 
     def power(self, effect: float, size: int) -> float:
@@ -90,7 +90,7 @@ class MeanDesign(Design):
 
 
 @dataclass(frozen=True)
-class ProportionDesign(Design):
+class ProportionPower(PowerAnalysis):
     baseline: float
 
     def power(self, effect: float, size: int) -> float:

@@ -46,6 +46,10 @@ class RowArguments(Arguments):
         None, description="For scope sample: the same seed draws the same rows. Default 0."
     )
 
+    def own_arguments(self) -> dict[str, Any]:
+        """Those that a tool adds to the ones above, with their defaults."""
+        return self.model_dump(exclude=set(RowArguments.model_fields), exclude_none=True)
+
 
 @dataclass(frozen=True, eq=False)
 class Selection:

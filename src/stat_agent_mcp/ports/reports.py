@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from stat_agent_mcp.domain.journal import Entry
-from stat_agent_mcp.domain.reports.document import Report
+from stat_agent_mcp.domain.journal import Entry, Report
 
 
 class Formats(Protocol):

@@ -51,6 +51,10 @@ class Summaries(Glimpses, Protocol):
         """The engine, and the statements that this read has run so far."""
 
 
+class Snapshot(Rows, Summaries, Protocol):
+    """All that one read offers. A decorator around a repository forwards each method by name."""
+
+
 class Repository(Protocol[View_co]):
     @property
     def engine(self) -> str: ...

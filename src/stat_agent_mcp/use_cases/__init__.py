@@ -1,5 +1,5 @@
 """What the product does, depending only on ports.
 
 A module named for an action, like `run_test`, is one use case. One that ends in -ing, like
-`selecting`, is a step that use cases are built from.
+`examining`, is a step that use cases are built from.
 """

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from stat_agent_mcp.domain.checks import diagnostics
-from stat_agent_mcp.domain.checks.vetting import refuse_secrets
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.regression.forest import forest_of
 from stat_agent_mcp.domain.regression.naming import checked_against
@@ -14,19 +13,23 @@ from stat_agent_mcp.domain.regression.result import ModelReport
 from stat_agent_mcp.domain.regression.specification import Specification
 from stat_agent_mcp.domain.selection import RowArguments, Selection
 from stat_agent_mcp.domain.wire.images import Illustrated
+from stat_agent_mcp.domain.wire.results import Analysis, PValue, Trace
 from stat_agent_mcp.ports.charts import Charts
 from stat_agent_mcp.ports.repository import Glimpses, Repository
+from stat_agent_mcp.use_cases.examining import examining
 from stat_agent_mcp.use_cases.model_reading import ModelData, ModelReading
 from stat_agent_mcp.use_cases.selecting import SelectRows
-from stat_agent_mcp.use_cases.tracing import Trace, trace
 
 
 class FitModelRequest(Specification, RowArguments):
     chart: bool = Field(False, description="Also draw the coefficients as a forest plot.")
 
 
-class FittedModel(Illustrated, Trace, ModelReport):
-    pass
+class FittedModel(Illustrated, Trace, ModelReport, Analysis):
+    def p_values(self) -> Iterator[PValue]:
+        for coefficient in self.coefficients:
+            if coefficient.term != "intercept" and coefficient.p_value is not None:
+                yield PValue(coefficient.term, coefficient.p_value, self.alpha)
 
 
 @dataclass(frozen=True)
@@ -36,21 +39,20 @@ class FitModel:
     charts: Charts
 
     def __call__(self, request: FitModelRequest, deadline: Deadline) -> FittedModel:
-        with self.repository.read(deadline) as data:
-            selection = self.select(data, request)
-            plan = _plan(data, selection, request)
-            refuse_secrets(plan.rows_need)
-            advice = list(_advice(data, selection, plan))
-            fitted = ModelReading(data, selection, plan).fitted(deadline)
-            provenance = data.provenance(selection.table)
-        extraction = fitted.read.extraction
-        warnings = [*selection.warnings, *extraction.warnings(), *fitted.data_warnings, *advice]
-        findings = report(fitted.fit, warnings)
+        with examining(self.repository, self.select, request, deadline) as rows:
+            plan = _plan(rows.data, rows.selection, request)
+            allows_for_repeats = request.cluster_column or request.random_intercept
+            rows.admit(plan.rows_need, None if allows_for_repeats else "Pass it as cluster_column.")
+            fitted = ModelReading(rows.data, rows.selection, plan).fitted(deadline)
+            rows.vet(plan.rows_need, fitted.read, request.on_invalid)
+            trace = rows.trace("fit_model", plan.arguments(), fitted.read)
+
+        findings = report(fitted.fit, [*rows.warnings, *diagnostics.lax_alpha(request.alpha)])
         chart = forest_of(findings) if request.chart else None
         chart_warnings = self.charts.warnings(chart) if chart else []
         return FittedModel(
             **dict(findings, warnings=[*findings.warnings, *chart_warnings]),
-            **trace("fit_model", plan.arguments(), selection, fitted.read, provenance),
+            **dict(trace),
             image=self.charts.draw(chart) if chart else None,
         )
 
@@ -61,13 +63,3 @@ def _plan(data: Glimpses, selection: Selection, request: Specification) -> Plan:
     columns = [*explanatory_columns(specification), specification.outcome_column]
     glimpse = data.glimpse(selection, columns)
     return Plan.of(specification, selection.table, glimpse)
-
-
-def _advice(data: Glimpses, selection: Selection, plan: Plan) -> Iterator[str]:
-    spec, need = plan.specification, plan.rows_need
-    allows_for_repeats = spec.cluster_column or spec.random_intercept
-    if not allows_for_repeats and (units := diagnostics.unit_columns(selection.table, need)):
-        glimpse = data.glimpse(selection, units)
-        yield from diagnostics.repeated_units(units, glimpse, "Pass it as cluster_column.")
-    yield from diagnostics.identifiers_as_outcomes(need)
-    yield from diagnostics.lax_alpha(spec.alpha)

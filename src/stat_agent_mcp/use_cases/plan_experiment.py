@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 from stat_agent_mcp.domain import baselines, planning
 from stat_agent_mcp.domain.baselines import Baseline
 from stat_agent_mcp.domain.checks import diagnostics
-from stat_agent_mcp.domain.checks.vetting import OnInvalid, refuse_secrets, vet
+from stat_agent_mcp.domain.checks.vetting import OnInvalid
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.filters import Filter
 from stat_agent_mcp.domain.limits import Extraction
@@ -17,16 +17,16 @@ from stat_agent_mcp.domain.values import Scalar
 from stat_agent_mcp.domain.wire.models import (
     Figure,
     Integer,
-    Model,
     Name,
     Probability,
     Real,
     Sparse,
     Value,
 )
+from stat_agent_mcp.domain.wire.results import Analysis, PValue, Trace
 from stat_agent_mcp.ports.repository import Repository, Summaries
+from stat_agent_mcp.use_cases.examining import examining
 from stat_agent_mcp.use_cases.selecting import SelectRows
-from stat_agent_mcp.use_cases.tracing import trace
 
 _UNKNOWNS = ("minimum_effect", "power", "sample_size_per_group")
 _STARTS_FROM = {"mean": "standard_deviation", "proportion": "baseline"}
@@ -105,7 +105,7 @@ class PlanRequest(RowArguments):
         return [name for name in names if getattr(self, name) != fields[name].default]
 
 
-class ExperimentPlan(Model):
+class ExperimentPlan(Analysis):
     """The fields from `success_value` on are there when the plan rests on a table."""
 
     summary: str
@@ -134,6 +134,12 @@ class ExperimentPlan(Model):
     extraction: Sparse[Extraction] = None
     receipt: Sparse[Receipt] = None
 
+    def p_values(self) -> list[PValue]:
+        return []
+
+    def trace(self) -> Trace | None:
+        return Trace.model_validate(self, from_attributes=True) if self.receipt else None
+
 
 @dataclass(frozen=True)
 class PlanExperiment:
@@ -143,29 +149,16 @@ class PlanExperiment:
     def __call__(self, request: PlanRequest, deadline: Deadline) -> ExperimentPlan:
         if request.outcome_column is None:
             return _plan(request, Baseline(request.baseline, request.standard_deviation), {})
-        with self.repository.read(deadline) as data:
-            selection = self.select(data, request)
-            column = selection.table.usable_column(request.outcome_column).name
+        with examining(self.repository, self.select, request, deadline) as rows:
+            column = rows.table.usable_column(request.outcome_column).name
             need = baselines.need_for(request.metric, column)
-            refuse_secrets(need)
-            units = diagnostics.unit_columns(selection.table, need)
-            glimpse = data.glimpse(selection, [column, *units])
-            read = data.summarise(selection, need)
-            provenance = data.provenance(selection.table)
-        data_warnings = vet(need, read.census, request.on_invalid)
-        baseline = baselines.observed(need, read.summary, glimpse, request.success_value)
-        warnings = [
-            *selection.warnings,
-            *read.extraction.warnings(),
-            *data_warnings,
-            *diagnostics.repeated_units(units, glimpse, _ONE_ROW_PER_UNIT),
-            *diagnostics.identifiers_as_outcomes(need),
-            *baseline.warnings,
-        ]
-        arguments = request.model_dump(exclude=set(RowArguments.model_fields), exclude_none=True)
-        arguments["outcome_column"] = column
-        traced = trace("plan_experiment", arguments, selection, read, provenance)
-        return _plan(request, replace(baseline, warnings=warnings), traced)
+            read = rows.read(need, request.on_invalid, _ONE_ROW_PER_UNIT)
+            arguments = request.own_arguments() | {"outcome_column": column}
+            trace = rows.trace("plan_experiment", arguments, read)
+
+        baseline = baselines.observed(need, read.summary, rows.glimpse, request.success_value)
+        warnings = [*rows.warnings, *baseline.warnings]
+        return _plan(request, replace(baseline, warnings=warnings), dict(trace))
 
 
 def _plan(request: PlanRequest, baseline: Baseline, traced: dict[str, Any]) -> ExperimentPlan:

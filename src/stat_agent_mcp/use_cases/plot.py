@@ -1,19 +1,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Self, TypeVar
 
 from pydantic import AfterValidator, Field, model_validator
 
 from stat_agent_mcp.domain.charts import columns, figures
 from stat_agent_mcp.domain.charts.kinds import KINDS, KindName
 from stat_agent_mcp.domain.charts.specifications import Chart
-from stat_agent_mcp.domain.charts.subject import Subject
+from stat_agent_mcp.domain.charts.subject import ChartData
 from stat_agent_mcp.domain.checks import diagnostics
-from stat_agent_mcp.domain.checks.vetting import OnInvalid, refuse_secrets
+from stat_agent_mcp.domain.checks.vetting import OnInvalid
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.limits import Scope
 from stat_agent_mcp.domain.procedures.arguments import OutcomeColumn, all_different
-from stat_agent_mcp.domain.selection import Glimpse, RowArguments, Selection
+from stat_agent_mcp.domain.selection import Glimpse, RowArguments
 from stat_agent_mcp.domain.summarising.accounting import RowAccount, require_same_rows
 from stat_agent_mcp.domain.summarising.needs import MAX_GROUPS, CountsOf, Need, Summarised
 from stat_agent_mcp.domain.summarising.summaries import Counts
@@ -21,10 +21,11 @@ from stat_agent_mcp.domain.timeline import Period
 from stat_agent_mcp.domain.values import label_of
 from stat_agent_mcp.domain.wire.images import Illustrated
 from stat_agent_mcp.domain.wire.models import Many, Model, Name, Probability, Sparse, Value
+from stat_agent_mcp.domain.wire.results import Analysis, PValue, Trace
 from stat_agent_mcp.ports.charts import Charts
 from stat_agent_mcp.ports.repository import Repository, Summaries
+from stat_agent_mcp.use_cases.examining import Examination, examining
 from stat_agent_mcp.use_cases.selecting import SelectRows
-from stat_agent_mcp.use_cases.tracing import Trace, trace
 
 S = TypeVar("S")
 
@@ -86,8 +87,9 @@ class PlotHeading(Model):
     warnings: list[str]
 
 
-class PlotResult(Illustrated, Trace, PlotHeading):
-    pass
+class PlotResult(Illustrated, Trace, PlotHeading, Analysis):
+    def p_values(self) -> list[PValue]:
+        return []
 
 
 @dataclass(frozen=True)
@@ -97,36 +99,27 @@ class Plot:
     charts: Charts
 
     def __call__(self, request: PlotRequest, deadline: Deadline) -> PlotResult:
-        with self.repository.read(deadline) as data:
-            selection = self.select(data, request)
-            request = request.model_copy(update=selection.table.columns_named(request))
-            need, read = _count(data, selection, request)
-            data_warnings = columns.vetted(need, read.census, request.on_invalid)
+        with examining(self.repository, self.select, request, deadline) as rows:
+            request = request.model_copy(update=rows.table.columns_named(request))
+            need, read = _count(rows, request)
+            rows.vet(need, read, request.on_invalid, outcomes=())  # An id may well be an axis.
             sizes = columns.ordered(need, read.summary, request.kind)
-            source = _Source(data, selection, read.census.account)
-            subject = Subject(source, need, sizes, request.alpha or _USUAL_ALPHA, request.period)
+            source = _CountedRows(rows, read.census.account)
+            subject = ChartData(source, need, sizes, request.alpha or _USUAL_ALPHA, request.period)
             drawing = KINDS[request.kind].draw(subject)
-            units = (
-                diagnostics.unit_columns(selection.table, need) if request.kind == "means" else []
-            )
-            glimpse = data.glimpse(selection, units)
-            provenance = data.provenance(selection.table)
+            evidence = Summarised(drawing.evidence, read.census, read.extraction)
+            trace = rows.trace("plot", request.own_arguments(), evidence)
+
         chart = _scoped(drawing.chart, read.extraction.warnings())
         warnings = [
-            *selection.warnings,
-            *read.extraction.warnings(),
-            *data_warnings,
+            *rows.warnings,
             *columns.empty_groups(need, read.census, sizes),
-            *diagnostics.repeated_units(units, glimpse, _TOO_NARROW),
             *diagnostics.lax_alpha(subject.alpha),
             *drawing.warnings,
             *self.charts.warnings(chart),
         ]
-        arguments = request.model_dump(exclude=set(RowArguments.model_fields), exclude_none=True)
-        evidence = Summarised(drawing.evidence, read.census, read.extraction)
-        fields: dict[str, Any] = {request.kind: drawing.figures}
         return PlotResult(
-            **fields | trace("plot", arguments, selection, evidence, provenance),
+            **dict(trace) | {request.kind: drawing.figures},
             kind=request.kind,
             title=chart.title,
             note=chart.note,
@@ -136,7 +129,7 @@ class Plot:
 
 
 def _count(
-    data: Summaries, selection: Selection, request: PlotRequest
+    rows: Examination[Summaries], request: PlotRequest
 ) -> tuple[CountsOf, Summarised[Counts]]:
     """The rows in each group, with a trend's time read in whichever way finds some."""
     second = () if request.second_column is None else (request.second_column,)
@@ -145,12 +138,12 @@ def _count(
         by=request.grouping_column,
         groups=tuple(map(label_of, request.group_values)) if request.group_values else None,
     )
-    refuse_secrets(need)
+    rows.admit(need, _TOO_NARROW if request.kind == "means" else None)
     if request.kind != "trend":
-        return need, data.summarise(selection, need)
+        return need, rows.summarise(need)
     tried = []
-    for reading in columns.readings(selection.table, need):
-        read = data.summarise(selection, reading)
+    for reading in columns.readings(rows.table, need):
+        read = rows.summarise(reading)
         if read.census.numbers[need.numbers[0]].numbers:
             return reading, read
         tried.append((reading, read))
@@ -163,23 +156,23 @@ def _scoped(chart: Chart, cautions: Sequence[str]) -> Chart:
 
 
 @dataclass(frozen=True)
-class _Source:
-    data: Summaries
-    selection: Selection
+class _CountedRows:
+    rows: Examination[Summaries]
     account: RowAccount
 
     def summary(self, need: Need[S]) -> S:
-        read = self.data.summarise(self.selection, need)
+        read = self.rows.summarise(need)
         require_same_rows(self.account, read.census.account)
         return read.summary
 
     def sample(self, need: Need[S], rows: int) -> S:
-        scope = self.selection.scope
-        if scope.name != "all":
+        selection = self.rows.selection
+        if selection.scope.name != "all":
             return self.summary(need)
         to_examine = rows * self.account.rows_examined // self.account.rows_included
-        sampled = Scope("sample", scope.hard_limit, to_examine, seed=0)
-        return self.data.summarise(replace(self.selection, scope=sampled), need).summary
+        sampled = Scope("sample", selection.scope.hard_limit, to_examine, seed=0)
+        return self.rows.data.summarise(replace(selection, scope=sampled), need).summary
 
-    def glimpse(self, columns: Sequence[str]) -> Glimpse:
-        return self.data.glimpse(self.selection, columns)
+    @property
+    def glimpse(self) -> Glimpse:
+        return self.rows.glimpse

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, get_args
@@ -5,19 +6,19 @@ from typing import Any, get_args
 from pydantic import BaseModel, ConfigDict, Field, create_model
 from pydantic.fields import FieldInfo
 
-from stat_agent_mcp.domain import guidance
 from stat_agent_mcp.domain.checks import diagnostics
-from stat_agent_mcp.domain.checks.vetting import refuse_secrets, vet
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.findings import Finding
 from stat_agent_mcp.domain.procedures.base import Procedure
 from stat_agent_mcp.domain.procedures.catalogue import CATALOGUE, procedure_named
 from stat_agent_mcp.domain.selection import RowArguments
 from stat_agent_mcp.domain.wire.models import Model, Name
+from stat_agent_mcp.domain.wire.results import Analysis, PValue, Trace
 from stat_agent_mcp.domain.wire.validation import parse
 from stat_agent_mcp.ports.repository import Repository, Summaries
+from stat_agent_mcp.presentation import guidance
+from stat_agent_mcp.use_cases.examining import examining
 from stat_agent_mcp.use_cases.selecting import SelectRows
-from stat_agent_mcp.use_cases.tracing import Trace, trace
 
 _ONE_ROW_PER_UNIT = (
     "Test one row per unit: roll the rows up first, or use analyze_experiment with unit_column."
@@ -69,8 +70,11 @@ class Verdict(Model):
     alpha: float
 
 
-class TestResult(Trace, Finding, Verdict):
+class TestResult(Trace, Finding, Verdict, Analysis):
     assumptions: list[str]
+
+    def p_values(self) -> Iterator[PValue]:
+        yield PValue(self.test_name, self.p_value, self.alpha)
 
 
 @dataclass(frozen=True)
@@ -80,31 +84,22 @@ class RunTest:
 
     def __call__(self, request: RunTestRequest, deadline: Deadline) -> TestResult:
         procedure = request.procedure()
-        with self.repository.read(deadline) as data:
-            selection = self.select(data, request)
-            procedure = procedure.checked_against(selection.table)
-            need = procedure.need()
-            refuse_secrets(need)
-            units = diagnostics.unit_columns(selection.table, need)
-            glimpse = data.glimpse(selection, [*need.columns, *units])
-            read = data.summarise(selection, need)
-            provenance = data.provenance(selection.table)
-        data_warnings = vet(need, read.census, procedure.on_invalid)
+        with examining(self.repository, self.select, request, deadline) as rows:
+            procedure = procedure.checked_against(rows.table)
+            read = rows.read(procedure.need(), procedure.on_invalid, _ONE_ROW_PER_UNIT)
+            arguments = {"test_id": procedure.test_id, **procedure.model_dump(exclude_none=True)}
+            trace = rows.trace("run_test", arguments, read)
+
         finding = procedure.conclude(read)
         warnings = [
-            *selection.warnings,
-            *read.extraction.warnings(),
-            *data_warnings,
-            *diagnostics.repeated_units(units, glimpse, _ONE_ROW_PER_UNIT),
-            *diagnostics.identifiers_as_outcomes(need),
+            *rows.warnings,
             *diagnostics.lax_alpha(procedure.alpha),
             *finding.warnings,
-            *procedure.diagnose(read, glimpse),
+            *procedure.diagnose(read, rows.glimpse),
         ]
-        arguments = {"test_id": procedure.test_id, **procedure.model_dump(exclude_none=True)}
         return TestResult(
             **dict(finding, warnings=warnings),
-            **trace("run_test", arguments, selection, read, provenance),
+            **dict(trace),
             test_id=procedure.test_id,
             test_name=procedure.guide.name,
             summary=finding.in_one_sentence(procedure.alpha),

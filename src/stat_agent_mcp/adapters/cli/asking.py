@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from stat_agent_mcp.adapters.cli.application import FAILURE, SUCCESS, Application, Build
-from stat_agent_mcp.adapters.cli.rendering import show_line
-from stat_agent_mcp.adapters.cli.views import asking as views
+from stat_agent_mcp.adapters.cli.terminal import show_heading, show_line
 from stat_agent_mcp.domain.asking.conversation import unavailable
 from stat_agent_mcp.domain.asking.fixtures import Fixtures
 from stat_agent_mcp.domain.asking.scoring import Report
@@ -33,7 +32,7 @@ def evaluate(options: Namespace, build: Build) -> int:
     with _new_file(path, "--output") as file:
         report = _report(app, fixtures)
         file.write(report.model_dump_json(indent=2) + "\n")
-    views.report(report)
+    _show_score(report)
     show_line(f"Wrote the report to {path}")
     return SUCCESS if all(case.passed for case in report.cases) else FAILURE
 
@@ -64,12 +63,26 @@ def check_language_model(app: Application) -> bool:
 def _report(app: Application, fixtures: Fixtures) -> Report:
     outcomes = []
     for outcome in app.evaluate()(fixtures):
-        views.outcome(outcome)
+        mark = "ok  " if outcome.passed else "FAIL"
+        show_line(f"{mark}  {outcome.seconds:5.1f} s  {outcome.question}")
+        for fault in outcome.faults:
+            show_line(f"{'':15}{fault}", style="yellow")
         outcomes.append(outcome)
     report = Report.of(outcomes)
     if report.outages == len(outcomes):
         raise unavailable(f"Nothing was scored. {outcomes[-1].message}")
     return report
+
+
+def _show_score(scores: Report) -> None:
+    show_heading("Score")
+    for name, score in ("Answered right", scores.questions), ("Refused", scores.refusals):
+        if score.total:
+            show_line(f"{name}: {score.passed} of {score.total} ({score.accuracy:.0%})")
+    latency = scores.latency_seconds
+    show_line(f"Latency: median {latency.median:.1f} s, 95th percentile {latency.p95:.1f} s")
+    if scores.outages:
+        show_line(f"Warning: {scores.outages} failed because no model answered.", style="yellow")
 
 
 def _read(path: Path) -> Fixtures:

@@ -11,8 +11,8 @@ from typing import NoReturn
 from stat_agent_mcp import __version__
 from stat_agent_mcp.adapters.cli import asking, host_config, notes, operating, receipts
 from stat_agent_mcp.adapters.cli.application import Build
-from stat_agent_mcp.adapters.cli.commands import COMMANDS
-from stat_agent_mcp.adapters.cli.rendering import report_error
+from stat_agent_mcp.adapters.cli.terminal import report_error
+from stat_agent_mcp.adapters.cli.tool_commands import tool_commands
 from stat_agent_mcp.domain.errors import StatError
 
 _INTERRUPTED = 130
@@ -25,7 +25,7 @@ def run(argv: Sequence[str], build: Build) -> int:
     try:
         return int(options.run(options, build))
     except StatError as error:
-        return report_error(error.code, error.message)
+        return report_error(error)
     except KeyboardInterrupt:
         return _INTERRUPTED
 
@@ -62,10 +62,6 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
     add("demo", "Analyse the demo data through a real MCP client and server.", operating.demo)
     create = add("create-demo", "Write the demo database to a new file.", operating.create_demo)
     create.add_argument("path", type=Path, metavar="PATH")
-    for command in COMMANDS:
-        subparser = add(command.name, command.purpose, command.run)
-        if command.name == chosen:  # Deriving flags takes time that other commands need not pay.
-            command.add_arguments(subparser)
     notes.add_schema_arguments(add("schema", "Show the structure, with its notes.", notes.schema))
     notes.add_draft_arguments(add("notes", "Draft the schema notes.", notes.draft))
     asking.add_eval_arguments(add("eval", "Score a language model's answers.", asking.evaluate))
@@ -78,4 +74,11 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
     host_config.add_arguments(add("config", "Print a host's configuration.", host_config.config))
     doctor = add("doctor", "Check the settings and the connection.", operating.doctor)
     doctor.add_argument("source", nargs="?", metavar="SOURCE")
+
+    # Importing every toolset takes time, which serving and the other commands above need not pay.
+    for own in tool_commands() if chosen not in commands.choices else ():
+        subparser = add(own.command.name, own.command.purpose, own.run)
+        if own.command.name == chosen:
+            own.add_arguments(subparser)
+            break
     return parser

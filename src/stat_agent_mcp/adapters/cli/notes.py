@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 from stat_agent_mcp.adapters.cli.application import FAILURE, SUCCESS, Application, Build
 from stat_agent_mcp.adapters.cli.asking import seed_fixtures
-from stat_agent_mcp.adapters.cli.rendering import exit_code, show, show_line
-from stat_agent_mcp.adapters.cli.views import schemas
+from stat_agent_mcp.adapters.cli.terminal import show_line
+from stat_agent_mcp.adapters.cli.tool_commands import show_reply
 from stat_agent_mcp.domain.values import listed
 
 
@@ -50,14 +50,9 @@ def add_schema_arguments(parser: ArgumentParser) -> None:
 
 def schema(options: Namespace, build: Build) -> int:
     toolbox = _application(options, build, toolsets="sql").toolbox()
-    if options.table:
-        reply = toolbox.call("get_table_schema", {"table": options.table, "offset": options.offset})
-    else:
-        reply = toolbox.call("describe_schema", {"offset": options.offset})
-    if not options.json:
-        return show(schemas.table if options.table else schemas.overview, reply.body)
-    print(reply.text)
-    return exit_code(reply.body["code"]) if reply.is_error else SUCCESS
+    name = "get_table_schema" if options.table else "describe_schema"
+    arguments = {"offset": options.offset} | ({"table": options.table} if options.table else {})
+    return show_reply(toolbox.tools[name], arguments, toolbox.call(name, arguments), options.json)
 
 
 def _add_source(parser: ArgumentParser, nargs: str | None) -> None:

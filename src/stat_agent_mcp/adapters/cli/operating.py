@@ -6,12 +6,13 @@ import sys
 import tempfile
 from argparse import Namespace
 from pathlib import Path
+from typing import cast
 
 from stat_agent_mcp.adapters.cli.application import FAILURE, SUCCESS, Application, Build
 from stat_agent_mcp.adapters.cli.asking import check_language_model
 from stat_agent_mcp.adapters.cli.notes import report_notes
-from stat_agent_mcp.adapters.cli.rendering import report_error
 from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.use_cases.list_tables import TableList
 
 log = logging.getLogger("stat_agent_mcp")
 
@@ -65,10 +66,8 @@ def doctor(options: Namespace, build: Build) -> int:
     app = build(source=options.source)
     toolbox = app.toolbox()
     print(f"ok    settings: {app.config()['transport']}, with {', '.join(toolbox.tools)}")
-    listing = toolbox.call("list_tables", {}).body
-    if listing["status"] == "error":
-        return report_error(listing["code"], listing["message"])
-    print(f"ok    connection: {listing['database_engine']}, {listing['table_count']} table(s)")
+    listing = cast(TableList, toolbox.result("list_tables", {}))
+    print(f"ok    connection: {listing.database_engine}, {listing.table_count} table(s)")
     report_notes(app)
     ways = app.repository().write_access(toolbox.deadline())
     for way in ways:

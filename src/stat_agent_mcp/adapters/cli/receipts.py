@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from stat_agent_mcp.adapters.cli.application import CHANGED, SUCCESS, Build
-from stat_agent_mcp.adapters.cli.rendering import report_error, show_line
+from stat_agent_mcp.adapters.cli.terminal import show_line
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.values import quoted
 from stat_agent_mcp.domain.verification import Verification, compare, receipt_in
@@ -29,16 +29,16 @@ def verify(options: Namespace, build: Build) -> int:
     ).toolbox()
     # RESULT may come from anyone, so it chooses only among the tools that issue receipts.
     tool = toolbox.tools.get(receipt.tool)
-    if tool is None or "receipt" not in tool.result.model_fields:
+    if tool is None or not tool.issues_receipts:
         raise StatError(
             Code.INVALID_REQUEST,
             f"No tool {quoted(receipt.tool)} issues receipts in this release. Use the original "
             "RESULT and the release that wrote it.",
         )
-    reply = toolbox.call(receipt.tool, receipt.request).body
-    if reply["status"] == "error":
-        return report_error(reply["code"], f"The request no longer runs. {reply['message']}")
-    verification = compare(stored, reply["result"])
+    reply = toolbox.call(receipt.tool, receipt.request)
+    if error := reply.error:
+        raise StatError(error.code, f"The request no longer runs. {error}")
+    verification = compare(stored, reply.body["result"])
     if options.json:
         print(verification.model_dump_json())
     else:

@@ -1,50 +1,62 @@
 """A tool as a terminal command, with flags derived from its schema."""
 
 from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from stat_agent_mcp.adapters.cli.application import SUCCESS, Build
-from stat_agent_mcp.adapters.cli.rendering import (
-    View,
+from stat_agent_mcp.adapters.cli.terminal import (
     exit_code,
     progress_on_a_terminal,
+    report_error,
     show,
     show_line,
 )
 from stat_agent_mcp.adapters.tools.schemas import Schema, input_schema
-from stat_agent_mcp.adapters.tools.tool import Tool, tools_of
+from stat_agent_mcp.adapters.tools.tool import AnyTool, Command, every_tool
 from stat_agent_mcp.adapters.tools.toolbox import Toolbox
 from stat_agent_mcp.domain.errors import Code, StatError
-from stat_agent_mcp.domain.values import listed
 from stat_agent_mcp.domain.wire.images import Illustrated, Image
+from stat_agent_mcp.domain.wire.replies import Reply
+from stat_agent_mcp.domain.wire.results import Paged
+from stat_agent_mcp.domain.wire.validation import parse
 
 _IMAGE_FORMATS = ("png", "svg", "pdf")
 _TO_SAVE = "To save the chart, add --output chart.png (or .svg, or .pdf)."
 
 
+def tool_commands() -> Iterator["ToolCommand"]:
+    for toolset, tool in every_tool():
+        if tool.command:
+            yield ToolCommand(toolset, tool, tool.command)
+
+
+def show_reply(tool: AnyTool, arguments: Mapping[str, object], reply: Reply, as_json: bool) -> int:
+    if as_json:
+        print(reply.text)
+    if error := reply.error:
+        return exit_code(error) if as_json else report_error(error)
+    if not as_json:
+        show(tool.document_of(parse(tool.request, arguments, tool.name), reply.result))
+        if isinstance(reply.result, Paged) and reply.result.next_offset:
+            show_line(f"There is more: add --offset {reply.result.next_offset}")
+    return SUCCESS
+
+
 @dataclass(frozen=True)
 class ToolCommand:
-    name: str
-    purpose: str
     toolset: str
-    tool_name: str
-    view: View
-    source: Literal["required", "optional", "none"] = "required"
-    positional: str | None = None
-    """An optional argument that is typed without its flag."""
-
-    @property
-    def tool(self) -> Tool:
-        return next(tool for tool in tools_of(self.toolset) if tool.name == self.tool_name)
+    tool: AnyTool
+    command: Command
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.set_defaults(source=None, output=None)
-        if self.source != "none":
+        if self.command.source != "none":
             parser.add_argument(
                 "source",
-                nargs="?" if self.source == "optional" else None,
+                nargs="?" if self.command.source == "optional" else None,
                 metavar="SOURCE",
                 help="a database, a data file, a folder of them, a URL, or memory:",
             )
@@ -54,7 +66,7 @@ class ToolCommand:
                 "table_name", nargs="?", metavar="TABLE", help="needed if there are several"
             )
         for name, schema in properties.items():
-            if name == self.positional:
+            if name == self.command.positional:
                 parser.add_argument(name, nargs="?", metavar=name.upper(), **_flag(schema))
             else:
                 parser.add_argument(f"--{name.replace('_', '-')}", **_flag(schema))
@@ -71,23 +83,21 @@ class ToolCommand:
             toolsets=f"core,{self.toolset}{',sql' if getattr(options, 'query', None) else ''}",
             image_format=options.output and options.output.suffix[1:].lower(),
         ).toolbox()
-        with progress_on_a_terminal(self.purpose):
-            reply = toolbox.call(self.tool_name, self._arguments(options, toolbox))
+        with progress_on_a_terminal(self.command.purpose):
+            arguments = self._arguments(options, toolbox)
+            reply = toolbox.call(self.tool.name, arguments)
         if reply.image and options.output:
             _save(reply.image, options.output)
-        if not options.json:
-            code = show(self.view, reply.body)
-            if reply.image:
-                show_line(f"Saved the chart as {options.output}" if options.output else _TO_SAVE)
-            return code
-        print(reply.text)
-        return exit_code(reply.body["code"]) if reply.is_error else SUCCESS
+        code = show_reply(self.tool, arguments, reply, options.json)
+        if reply.image and not options.json:
+            show_line(f"Saved the chart as {options.output}" if options.output else _TO_SAVE)
+        return code
 
     def _arguments(self, options: Namespace, toolbox: Toolbox) -> dict[str, Any]:
         names = self.tool.request.argument_names()
         arguments = {name: value for name in names if (value := getattr(options, name)) is not None}
         if "table" in names and not {"table", "query"}.intersection(arguments) and options.source:
-            arguments["table"] = options.table_name or _only_table(toolbox)
+            arguments["table"] = options.table_name or toolbox.only_table()
         if "chart" in names and options.output:
             arguments["chart"] = True
         return arguments
@@ -137,16 +147,3 @@ def _flag(schema: Schema) -> dict[str, Any]:
     if schema["items"]["type"] == "array":
         return flag | {"metavar": "JSON"}
     return flag | {"nargs": "+", "metavar": "VALUE"}
-
-
-def _only_table(toolbox: Toolbox) -> str:
-    listing = toolbox.call("list_tables", {}).body
-    if listing["status"] == "error":
-        raise StatError(Code(listing["code"]), listing["message"])
-    names = [table["name"] for table in listing["tables"]]
-    if len(names) != 1:
-        found = f"Name one after SOURCE: {listed(names)}." if names else "Choose another source."
-        raise StatError(
-            Code.INVALID_REQUEST, f"The source has {listing['table_count']} tables. {found}"
-        )
-    return str(names[0])

@@ -10,8 +10,10 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 from stat_agent_mcp.adapters.cli.application import SUCCESS
-from stat_agent_mcp.adapters.cli.commands import VIEWS
-from stat_agent_mcp.adapters.cli.rendering import show, show_heading
+from stat_agent_mcp.adapters.cli.terminal import show_heading
+from stat_agent_mcp.adapters.cli.tool_commands import show_reply
+from stat_agent_mcp.adapters.tools.tool import tool_named
+from stat_agent_mcp.domain.wire.replies import Reply
 
 _TWO_VARIANTS = {
     "table": "experiment_results",
@@ -73,5 +75,15 @@ async def _take_tour(database: Path) -> int:
             for question, tool, arguments in _STEPS:
                 show_heading(f"{question} ({tool})")
                 reply = await client.call_tool(tool, arguments)
-                worst = max(worst, show(VIEWS[tool], reply.structured_content or {}))
+                worst = max(worst, _show(tool, arguments, reply.structured_content or {}))
     return worst
+
+
+def _show(name: str, arguments: dict[str, Any], body: dict[str, Any]) -> int:
+    tool = tool_named(name)
+    assert tool
+    reply = Reply(body)
+    if not reply.is_error:
+        fields = body["result"] if tool.nests_result else body
+        reply = Reply(body, result=tool.result.model_validate(fields, extra="ignore"))
+    return show_reply(tool, arguments, reply, as_json=False)

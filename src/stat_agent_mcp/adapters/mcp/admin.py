@@ -15,7 +15,7 @@ from stat_agent_mcp.domain.wire.replies import Reply
 
 _TOOLS = {"redraft": "introspect_schema", "probe": "probe_table", "reload": "reload_notes"}
 _STATUS = {
-    None: HTTPStatus.OK,
+    "success": HTTPStatus.OK,
     Code.INVALID_REQUEST: HTTPStatus.BAD_REQUEST,
     Code.UNSAFE_IDENTIFIER: HTTPStatus.BAD_REQUEST,
     Code.MISSING_TABLE: HTTPStatus.NOT_FOUND,
@@ -44,7 +44,7 @@ class AdminRoutes:
                 HTTPStatus.BAD_REQUEST, "Send arguments in the query string, not a body."
             )
         reply = await anyio.to_thread.run_sync(self.toolbox.call, tool, dict(request.query_params))
-        status = _STATUS.get(reply.body.get("code"), HTTPStatus.INTERNAL_SERVER_ERROR)
+        status = _STATUS.get(reply.outcome, HTTPStatus.INTERNAL_SERVER_ERROR)
         return JSONResponse(reply.body, status)
 
 

@@ -2,8 +2,8 @@
 
 from mcp import MCPError, types
 
-from stat_agent_mcp.domain import guidance
 from stat_agent_mcp.domain.procedures.catalogue import CATALOGUE
+from stat_agent_mcp.presentation import guidance
 
 _URI = "stats://tests/"
 _MARKDOWN = "text/markdown"

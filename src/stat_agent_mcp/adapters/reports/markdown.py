@@ -1,7 +1,19 @@
-"""Keeping text as text in Markdown: CommonMark, with GitHub's tables, links and formulas."""
+"""A document as Markdown. Text stays text in CommonMark, and under GitHub's extensions."""
 
 import html
 import re
+from collections.abc import Iterable
+from typing import assert_never
+
+from stat_agent_mcp.presentation.document import (
+    Block,
+    Document,
+    Folded,
+    Grid,
+    Listing,
+    Paragraph,
+    Picture,
+)
 
 _MARKUP = re.compile(
     r"""[\\`*\[\]|#~$]
@@ -12,22 +24,55 @@ _MARKUP = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _LIST_NUMBER = re.compile(r"^(\d+)([.)](?: |$))")
+_ROLES = {"warning": "> **Warning:** {}", "emphasis": "**{}**"}
 
 
-class Verbatim(str):
-    """Markdown that is not to be escaped again."""
+def render(document: Document) -> str:
+    urls: list[str] = []
+    text = _block(document, 0, urls)
+    # Pictures come last, so that their thousands of characters do not break up the text.
+    return "\n\n".join([text, *(f"[chart-{n}]: {url}" for n, url in enumerate(urls, 1))]) + "\n"
 
 
 def escaped(value: object) -> str:
     """On one line, so that it cannot leave its paragraph or its cell."""
-    if isinstance(value, Verbatim):
-        return value
     text = html.escape(" ".join(str(value).split()), quote=False)
     return _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", text))
 
 
-def fenced(code: str, language: str) -> Verbatim:
+def fenced(code: str, language: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
     if language == "json":  # It is folded in HTML, where some readers do not see the fence.
         code = code.replace("<", r"\u003c")
-    return Verbatim(f"{fence}{language}\n{code}\n{fence}")
+    return f"{fence}{language}\n{code}\n{fence}"
+
+
+def _block(block: Block, level: int, urls: list[str]) -> str:
+    match block:
+        case Paragraph():
+            return _ROLES.get(block.role, "{}").format(escaped(block.text))
+        case Grid():
+            return _table(block)
+        case Listing():
+            return fenced(block.text, block.language)
+        case Picture():
+            urls.append(block.image.data_url)
+            return f"![{escaped(block.description)}][chart-{len(urls)}]"
+        case Folded():
+            opening = f"<details>\n<summary>{html.escape(block.label)}</summary>"
+            inside = (_block(x, level, urls) for x in block.blocks)
+            return "\n\n".join([opening, *inside, "</details>"])
+        case Document():
+            heading = f"{'#' * (level + 1)} {escaped(block.title)}"
+            return "\n\n".join([heading, *(_block(x, level + 1, urls) for x in block.blocks)])
+        case _:
+            assert_never(block)
+
+
+def _table(grid: Grid) -> str:
+    def row(cells: Iterable[str]) -> str:
+        return f"| {' | '.join(map(escaped, cells))} |"
+
+    rule = "".join("|---:" if heading.is_numeric else "|---" for heading in grid.headings) + "|"
+    caption = [f"**{escaped(grid.caption)}**", ""] if grid.caption else []
+    return "\n".join([*caption, row(x.text for x in grid.headings), rule, *map(row, grid.rows)])

@@ -4,9 +4,9 @@ import textwrap
 from collections.abc import Sequence
 
 from stat_agent_mcp.adapters.scripts.writer import write_script
+from stat_agent_mcp.adapters.tools.tool import Tool, tool_named
 from stat_agent_mcp.domain.errors import StatError
 from stat_agent_mcp.domain.journal import Entry
-from stat_agent_mcp.domain.receipts import Receipt
 
 _OPENING = (
     "The steps are numbered as in the workspace's report. Each is worked out again from the rows "
@@ -14,15 +14,6 @@ _OPENING = (
     "adjustment over all the workspace's tests are not."
 )
 _NOTHING = 'raise SystemExit("No step of this workspace can be reproduced by a script.")\n'
-_WITHOUT_FIGURES = "It gives no receipt to write a script from."
-_REASONS = {
-    "load_data": "It gives no figures. The steps that use the file read it from DATA_DIR.",
-    **dict.fromkeys(
-        ("run_query", "ask_database"),
-        "It gives no receipt. Run its SQL, which the page and the Markdown show.",
-    ),
-    "plan_experiment": "There is no script for a plan. The page and the Markdown name its method.",
-}
 
 
 def write_journal_script(
@@ -39,7 +30,8 @@ def write_journal_script(
         ),
         *_listed("Not reproduced:", [f"{_step(x)}. {reasons[x.sequence]}" for x in left]),
     ]
-    code = write_script([_receipt(entry) for entry in kept]) if kept else _NOTHING
+    receipts = [trace.receipt for entry in kept if (trace := entry.reply.trace)]
+    code = write_script(receipts) if receipts else _NOTHING
     omission = (
         f"The script reproduces {len(kept)} of {len(entries)} calls. Its opening comment says why."
     )
@@ -48,20 +40,15 @@ def write_journal_script(
 
 def _why_not(entry: Entry) -> str | None:
     if entry.reply.is_error:
-        return f"It failed with {entry.reply.body['code']}."
-    if entry.call.tool in _REASONS or "receipt" not in entry.result:
-        return _REASONS.get(entry.call.tool, _WITHOUT_FIGURES)
-    if any("receipt.reading" in note for note in entry.reply.body.get("cut", [])):
-        return "Its receipt was cut for length, and no longer says how to read the table."
+        return f"It failed with {entry.reply.outcome}."
+    tool, trace = tool_named(entry.call.tool), entry.reply.trace
+    if not (tool and trace and tool.script):
+        return tool.no_script if tool else Tool.no_script
     try:
-        write_script([_receipt(entry)])
+        write_script([trace.receipt])
     except StatError as error:
         return error.message
     return None
-
-
-def _receipt(entry: Entry) -> Receipt:
-    return Receipt.model_validate(entry.result["receipt"])
 
 
 def _step(entry: Entry) -> str:

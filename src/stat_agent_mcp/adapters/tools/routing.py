@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from stat_agent_mcp.adapters.tools.schemas import Schema, input_schema, result_schema
-from stat_agent_mcp.adapters.tools.tool import Tool
+from stat_agent_mcp.adapters.tools.tool import AnyTool
 from stat_agent_mcp.adapters.tools.toolbox import Toolbox
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
@@ -22,7 +22,7 @@ class RoutingToolbox(Toolbox):
         super().__init__(*arguments, **options)
         self._dispatch = dispatch
 
-    def input_schema(self, tool: Tool) -> Schema:
+    def input_schema(self, tool: AnyTool) -> Schema:
         schema = super().input_schema(tool)
         if tool.runs_in != "server":
             schema["properties"] |= input_schema(Routing)["properties"]
@@ -30,7 +30,7 @@ class RoutingToolbox(Toolbox):
             schema["required"] = ["workspace", *schema.get("required", [])]
         return schema
 
-    def output_schema(self, tool: Tool) -> Schema:
+    def output_schema(self, tool: AnyTool) -> Schema:
         schema = super().output_schema(tool)
         if tool.runs_in != "server":
             fields, job = schema["properties"], result_schema(JobReport)
@@ -38,7 +38,7 @@ class RoutingToolbox(Toolbox):
             fields["workspace"] = {"type": "object"}
         return schema
 
-    def run(self, tool: Tool, arguments: Mapping[str, object], deadline: Deadline) -> Reply:
+    def run(self, tool: AnyTool, arguments: Mapping[str, object], deadline: Deadline) -> Reply:
         if tool.runs_in == "server":
             return super().run(tool, arguments, deadline)
         own = {k: v for k, v in arguments.items() if k not in Routing.model_fields}

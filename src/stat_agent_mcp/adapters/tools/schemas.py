@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from stat_agent_mcp.adapters.tools.tool import Tool
+from stat_agent_mcp.adapters.tools.tool import AnyTool
 from stat_agent_mcp.domain.wire.models import Arguments, Model
 
 Schema = dict[str, Any]
@@ -12,6 +12,8 @@ _ERROR_FIELDS = {
     "message": {"type": "string"},
     "retryable": {"type": "boolean"},
 }
+_BOUNDS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "exclusiveMaximum"}
+"""pydantic keeps its own word for a bound that follows a validator, and some hosts refuse those."""
 
 
 def input_schema(request: type[Arguments]) -> Schema:
@@ -24,7 +26,7 @@ def result_schema(result: type[Model]) -> Schema:
     return _inlined(result.model_json_schema(mode="serialization"), optional_as_plain=False)
 
 
-def output_schema(tool: Tool) -> Schema:
+def output_schema(tool: AnyTool) -> Schema:
     """Covers errors too, since some clients validate those against it."""
     result = result_schema(tool.result)
     fields = {"result": result} if tool.nests_result else result["properties"]
@@ -47,7 +49,7 @@ def _inlined(root: Schema, *, optional_as_plain: bool) -> Schema:
     )
 
     def visit(node: Schema) -> Schema:
-        node = {key: value for key, value in node.items() if key not in noise}
+        node = {_BOUNDS.get(key, key): value for key, value in node.items() if key not in noise}
         if reference := node.pop("$ref", None):
             node = visit(root["$defs"][reference.rpartition("/")[2]]) | node
         elif "anyOf" in node:

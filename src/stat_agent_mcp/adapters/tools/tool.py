@@ -1,25 +1,54 @@
-"""What a tool is, and where each toolset's are."""
+"""A tool's declaration, from which its schema, help, command, document and script all follow."""
 
 import importlib
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal
+import pkgutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Literal, TypeVar
 
 from stat_agent_mcp.domain.deadline import Deadline
+from stat_agent_mcp.domain.procedures.base import Guide
+from stat_agent_mcp.domain.wire.images import Illustrated
 from stat_agent_mcp.domain.wire.models import Arguments, Model
+from stat_agent_mcp.domain.wire.results import Analysis, Concluded, Warned
+from stat_agent_mcp.presentation.document import Block, Document, Picture, result_document, warnings
+from stat_agent_mcp.presentation.figures import rows_used
 
+TOOLSETS = ("core", "analysis", "sql", "ask", "workspace")
 UseCase = Callable[[Any, Deadline], Model]
+Request = TypeVar("Request", bound=Arguments)
+Result = TypeVar("Result", bound=Model)
+
+
+@dataclass(frozen=True)
+class Command:
+    """The tool in a terminal. Its flags follow from the tool's schema."""
+
+    name: str
+    purpose: str
+    source: Literal["required", "optional", "none"] = "required"
+    positional: str | None = None
+    """An optional argument that is typed without its flag."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tool:
+class Tool(Generic[Request, Result]):
     """The container holds its use case, under the same name."""
 
     name: str
     title: str
     description: str
-    request: type[Arguments]
-    result: type[Model]
+    request: type[Request]
+    result: type[Result]
+    document: Callable[[Request, Result], Document] | None = None
+    """Its summary and then its figures. Warnings, rows and a chart are added for every tool."""
+    command: Command | None = None
+    guide: Guide | None = None
+    """Its page in `get_help`."""
+    script: str | None = None
+    """The module in `scripts/analyses/` that works its figures out again from the rows."""
+    no_script: str = "It gives no receipt to write a script from."
+    """What to tell someone who asks for a script, where there is none."""
     nests_result: bool = True
     """Whether the reply's fields go under `result` rather than beside `status`."""
     needs_rows: bool = True
@@ -33,8 +62,47 @@ class Tool:
     runs_in: Literal["server", "either", "workspace"] = "either"
     """Where it can run while the workspace toolset is on."""
 
+    def __post_init__(self) -> None:
+        if "receipt" in self.result.model_fields and not self.issues_receipts:
+            raise TypeError(f"The result of {self.name} must be an Analysis, to state its p-values")
 
-def tools_of(toolset: str) -> list[Tool]:
-    """Imported on demand, so that a toolset that is off adds nothing to start-up."""
-    tools: list[Tool] = importlib.import_module(f"{__package__}.toolsets.{toolset}").TOOLS
-    return tools
+    @property
+    def issues_receipts(self) -> bool:
+        return issubclass(self.result, Analysis)
+
+    def document_of(self, request: Request, result: Result) -> Document:
+        said = result.summary if isinstance(result, Concluded) else "Its whole reply is below."
+        own = self.document(request, result) if self.document else result_document(self.title, said)
+        summary, *details = own.blocks
+        opening: list[Block] = [summary]
+        if isinstance(result, Warned):
+            opening += warnings(result.warnings)
+        if isinstance(result, Analysis) and (trace := result.trace()):
+            opening.append(rows_used(trace))
+        is_drawn = any(isinstance(block, Picture) for block in details)
+        if isinstance(result, Illustrated) and result.image and not is_drawn:
+            opening.append(Picture(result.image, own.title))
+        return replace(own, blocks=[*opening, *details])
+
+
+AnyTool = Tool[Any, Any]
+
+
+def tools_of(toolset: str) -> list[AnyTool]:
+    """The `TOOLS` of the toolset's module, or of each module in its folder.
+
+    They are imported on demand, so that a toolset that is off adds nothing to start-up.
+    """
+    home = importlib.import_module(f"{__package__}.toolsets.{toolset}")
+    inside = pkgutil.iter_modules(getattr(home, "__path__", []), f"{home.__name__}.")
+    modules = [importlib.import_module(module.name) for module in inside] or [home]
+    return [tool for module in modules for tool in module.TOOLS]
+
+
+def every_tool() -> Iterator[tuple[str, AnyTool]]:
+    """With its toolset, whether or not that is on."""
+    return ((toolset, tool) for toolset in TOOLSETS for tool in tools_of(toolset))
+
+
+def tool_named(name: str) -> AnyTool | None:
+    return next((tool for _, tool in every_tool() if tool.name == name), None)

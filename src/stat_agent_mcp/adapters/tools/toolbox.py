@@ -7,15 +7,18 @@ import traceback
 import uuid
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
+from typing import cast
 
 from stat_agent_mcp.adapters.telemetry.calls import Telemetry
 from stat_agent_mcp.adapters.tools.schemas import Schema, input_schema, output_schema
-from stat_agent_mcp.adapters.tools.tool import Tool, UseCase, tools_of
+from stat_agent_mcp.adapters.tools.tool import AnyTool, UseCase, tools_of
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
 from stat_agent_mcp.domain.values import listed, quoted
+from stat_agent_mcp.domain.wire.models import Model
 from stat_agent_mcp.domain.wire.replies import Reply
 from stat_agent_mcp.domain.wire.validation import parse
+from stat_agent_mcp.use_cases.list_tables import TableList
 
 log = logging.getLogger("stat_agent_mcp.calls")
 
@@ -44,14 +47,14 @@ class Toolbox:
     def deadline(self) -> Deadline:
         return Deadline(self.timeout_seconds)
 
-    def input_schema(self, tool: Tool) -> Schema:
+    def input_schema(self, tool: AnyTool) -> Schema:
         """Without what belongs to a toolset that is off."""
         schema = input_schema(tool.request)
         if not self._takes_queries and schema["properties"].pop("query", None) and tool.needs_rows:
             schema["required"] = ["table", *schema.get("required", [])]
         return schema
 
-    def output_schema(self, tool: Tool) -> Schema:
+    def output_schema(self, tool: AnyTool) -> Schema:
         return output_schema(tool)
 
     def call(
@@ -72,15 +75,32 @@ class Toolbox:
                 entry["fault"] = _where_it_failed(error)
                 reply = Reply.failure(_internal_error(entry["request_id"]))
             entry["duration_ms"] = round(1000 * (time.perf_counter() - started), 1)
-            entry["outcome"] = reply.body.get("code", "success")
+            entry["outcome"] = reply.outcome
         log.log(logging.ERROR if "fault" in entry else logging.INFO, json.dumps(entry))
         return reply
 
-    def run(self, tool: Tool, arguments: Mapping[str, object], deadline: Deadline) -> Reply:
+    def result(self, name: str, arguments: Mapping[str, object]) -> Model:
+        """Like `call`, but it gives the typed result and raises a refusal."""
+        reply = self.call(name, arguments)
+        if error := reply.error:
+            raise error
+        assert reply.result
+        return reply.result
+
+    def only_table(self) -> str:
+        """For a caller who named no table."""
+        listing = cast(TableList, self.result("list_tables", {}))
+        if listing.table_count != 1:
+            names = [table.name for table in listing.tables]
+            fix = f"Name one of {listed(names)}." if names else "Choose another source."
+            raise invalid_request(f"The source has {listing.table_count} tables. {fix}")
+        return listing.tables[0].name
+
+    def run(self, tool: AnyTool, arguments: Mapping[str, object], deadline: Deadline) -> Reply:
         request = parse(tool.request, arguments, tool.name)
         return Reply.success(self._use_case(tool.name)(request, deadline), nested=tool.nests_result)
 
-    def _tool(self, name: str) -> Tool:
+    def _tool(self, name: str) -> AnyTool:
         if name not in self.tools:
             raise StatError(
                 Code.INVALID_REQUEST,

@@ -1,1 +1,1 @@
-"""Workers as processes."""
+"""Workspaces as queues, threads and worker processes."""

@@ -5,7 +5,7 @@ from typing import Any
 from stat_agent_mcp.domain.charts import scales
 from stat_agent_mcp.domain.charts.figures import BoxFigures, BoxSeries
 from stat_agent_mcp.domain.charts.specifications import BoxPlot, BoxRow
-from stat_agent_mcp.domain.charts.subject import Drawing, Subject
+from stat_agent_mcp.domain.charts.subject import ChartData, Drawing
 from stat_agent_mcp.domain.summarising.distributions import Box, BoxesOf
 from stat_agent_mcp.domain.values import quoted
 
@@ -15,7 +15,7 @@ _KEY = (
 )
 
 
-def box(subject: Subject) -> Drawing:
+def box(subject: ChartData) -> Drawing:
     boxes = subject.source.summary(BoxesOf(**subject.same_rows))
     whiskers = scales.span(
         end for b in boxes.values() for end in (b.whiskers.lowest, b.whiskers.highest)

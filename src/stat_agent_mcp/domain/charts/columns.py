@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from stat_agent_mcp.domain.charts.kinds import KINDS, KindName
-from stat_agent_mcp.domain.checks.vetting import OnInvalid, vet
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.summarising.accounting import Census
 from stat_agent_mcp.domain.summarising.needs import CountsOf
@@ -12,33 +11,11 @@ from stat_agent_mcp.domain.summarising.summaries import Counts
 from stat_agent_mcp.domain.tables import Table
 from stat_agent_mcp.domain.values import label_order, listed, quoted
 
-_DATES = "Store dates as YYYY-MM-DD, and times either all local or all in UTC"
-
 
 def readings(table: Table, need: CountsOf) -> list[CountsOf]:
     """The ways to read a trend's time. In SQLite, a declared type binds no cell."""
     as_dates = replace(need, times=need.numbers[:1])
     return [need] if table.column(need.numbers[0]).kind.is_numeric else [as_dates, need]
-
-
-def vetted(need: CountsOf, census: Census, on_invalid: OnInvalid) -> list[str]:
-    """Like `vet`, but a column of times is spoken of as one, and may well be stored as text."""
-    numbers = {name: cells for name, cells in census.numbers.items() if name not in need.times}
-    for column in need.times:
-        cells = census.numbers[column]
-        example = f" (such as {quoted(cells.invalid_example)})" if cells.invalid_example else ""
-        fault = (
-            f"{cells.invalid:,} value(s) of {quoted(column)}{example} cannot be put in time order"
-        )
-        if cells.invalid and not cells.numbers:
-            raise StatError(Code.INCOMPATIBLE_COLUMN_TYPE, f"All {fault}. {_DATES}.")
-        if cells.invalid and census.account.invalid_rows_excluded and on_invalid == "error":
-            raise StatError(
-                Code.INVALID_OUTCOME_VALUE,
-                f"{fault}. {_DATES}; or pass on_invalid='exclude' to leave them out.",
-            )
-        numbers[column] = replace(cells, spelled_as_text=0)
-    return vet(need, replace(census, numbers=numbers), on_invalid)
 
 
 def ordered(need: CountsOf, counts: Counts, kind: KindName) -> Counts:

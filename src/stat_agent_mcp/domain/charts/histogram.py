@@ -5,14 +5,14 @@ import math
 from stat_agent_mcp.domain.charts import scales
 from stat_agent_mcp.domain.charts.figures import HistogramFigures, HistogramSeries
 from stat_agent_mcp.domain.charts.specifications import Bars, Histogram
-from stat_agent_mcp.domain.charts.subject import Drawing, Subject
+from stat_agent_mcp.domain.charts.subject import ChartData, Drawing
 from stat_agent_mcp.domain.summarising.distributions import BinCountsOf, BoxesOf
 from stat_agent_mcp.domain.values import quoted
 
 _FEWEST_BINS, _MOST_BINS = 12, 80
 
 
-def histogram(subject: Subject) -> Drawing:
+def histogram(subject: ChartData) -> Drawing:
     spreads = subject.source.summary(BoxesOf(**subject.same_rows))
     boxes = spreads.values()
     most = min(max(round(4 * subject.n ** (1 / 3)), _FEWEST_BINS), _MOST_BINS)
@@ -45,7 +45,7 @@ def histogram(subject: Subject) -> Drawing:
 
 
 def _chart(
-    subject: Subject, figures: HistogramFigures, is_whole: bool, notes: list[str]
+    subject: ChartData, figures: HistogramFigures, is_whole: bool, notes: list[str]
 ) -> Histogram:
     edges, as_shares = figures.edges, len(figures.groups) > 1
     # A bar that stands for one whole number is centred on it.

@@ -8,7 +8,7 @@ from stat_agent_mcp.domain.charts.box import box
 from stat_agent_mcp.domain.charts.histogram import histogram
 from stat_agent_mcp.domain.charts.means import means
 from stat_agent_mcp.domain.charts.scatter import scatter
-from stat_agent_mcp.domain.charts.subject import Drawing, Subject
+from stat_agent_mcp.domain.charts.subject import ChartData, Drawing
 from stat_agent_mcp.domain.charts.trend import trend
 
 KindName = Literal["histogram", "box", "means", "scatter", "trend"]
@@ -18,7 +18,7 @@ _MOST_COLOURS, _MOST_ROWS = 8, 40
 
 @dataclass(frozen=True)
 class ChartKind:
-    draw: Callable[[Subject], Drawing]
+    draw: Callable[[ChartData], Drawing]
     most_groups: int
     takes: tuple[str, ...] = ()
     """Its arguments, among those that not every kind has."""

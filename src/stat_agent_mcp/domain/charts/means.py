@@ -6,7 +6,7 @@ from stat_agent_mcp.domain.charts import scales
 from stat_agent_mcp.domain.charts.figures import MeanSeries, MeansFigures
 from stat_agent_mcp.domain.charts.intervals import Intervals
 from stat_agent_mcp.domain.charts.specifications import Forest, ForestRow
-from stat_agent_mcp.domain.charts.subject import Drawing, Subject, name_of
+from stat_agent_mcp.domain.charts.subject import ChartData, Drawing, name_of
 from stat_agent_mcp.domain.checks.outliers import unreliable_means
 from stat_agent_mcp.domain.summarising.needs import MomentsOf
 from stat_agent_mcp.domain.summarising.summaries import GroupedMoments, Key
@@ -15,7 +15,7 @@ from stat_agent_mcp.domain.values import listed, quoted
 _WILD_SPREAD = 50
 
 
-def means(subject: Subject) -> Drawing:
+def means(subject: ChartData) -> Drawing:
     need = MomentsOf(**subject.same_rows)
     moments = subject.source.summary(need)
     intervals = Intervals.suiting(moments.values(), subject.alpha)
@@ -24,7 +24,7 @@ def means(subject: Subject) -> Drawing:
         key: ForestRow(subject.label(key), moments[key].mean, *(ends[key] or (None, None)))
         for key in subject.sizes
     }
-    glimpse = subject.source.glimpse(need.columns)
+    glimpse = subject.source.glimpse
     warnings = [*unreliable_means(need, moments, glimpse, [quoted(subject.outcome)], "a box chart")]
     if bare := [name_of(key) if key else subject.outcome for key in ends if ends[key] is None]:
         warnings.append(f"No interval is drawn for {listed(bare, most=5)}, where no values differ.")
@@ -44,7 +44,7 @@ def _wild(moments: GroupedMoments) -> set[Key]:
 
 
 def _chart(
-    subject: Subject, rows: dict[Key, ForestRow], wild: set[Key], intervals: Intervals
+    subject: ChartData, rows: dict[Key, ForestRow], wild: set[Key], intervals: Intervals
 ) -> Forest:
     calm = (row for key, row in rows.items() if key not in wild)
     shown = (x for row in calm for x in (row.estimate, row.lower, row.upper) if x is not None)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from stat_agent_mcp.domain.charts import scales
 from stat_agent_mcp.domain.charts.figures import FitSeries, ScatterFigures
 from stat_agent_mcp.domain.charts.specifications import Cloud, Scatter
-from stat_agent_mcp.domain.charts.subject import Drawing, Subject
+from stat_agent_mcp.domain.charts.subject import ChartData, Drawing
 from stat_agent_mcp.domain.checks.outliers import unreliable_means
 from stat_agent_mcp.domain.summarising.distributions import Box, Point, PointsOf, Range
 from stat_agent_mcp.domain.summarising.needs import MomentsOf
@@ -17,7 +17,7 @@ from stat_agent_mcp.domain.values import quoted
 MOST_POINTS = 2000
 
 
-def scatter(subject: Subject) -> Drawing:
+def scatter(subject: ChartData) -> Drawing:
     need = MomentsOf(**subject.same_rows)
     moments, points = subject.source.summary(need), _points(subject)
     fits = {key: _fit(subject, key, moments[key]) for key in subject.sizes}
@@ -39,21 +39,21 @@ def scatter(subject: Subject) -> Drawing:
         y_view=views[1],
         note=" ".join([f"Least-squares fit to all {subject.n:,} rows.", *notes]),
     )
-    glimpse, names = subject.source.glimpse(need.columns), [*map(quoted, need.numbers)]
+    glimpse, names = subject.source.glimpse, [*map(quoted, need.numbers)]
     warnings = [*notes, *unreliable_means(need, moments, glimpse, names, "spearman_correlation")]
     if any(fit.slope is None for fit in fits.values()):
         warnings.append(f"No line is fitted where {quoted(subject.second)} has only one value.")
     return Drawing(chart, figures, moments, warnings)
 
 
-def _points(subject: Subject) -> dict[Key, list[Point]]:
+def _points(subject: ChartData) -> dict[Key, list[Point]]:
     found = subject.source.sample(PointsOf(**subject.same_rows), MOST_POINTS)
     keyed = [(key, point) for key in subject.sizes for point in found.get(key, [])]
     kept = random.Random(0).sample(keyed, min(len(keyed), MOST_POINTS))
     return {key: [point for own, point in kept if own == key] for key in subject.sizes}
 
 
-def _fit(subject: Subject, key: Key, group: Moments) -> FitSeries:
+def _fit(subject: ChartData, key: Key, group: Moments) -> FitSeries:
     (xx, xy), (_, yy) = group.comoments.tolist()
     slope = xy / xx if xx else math.nan
     correlation = max(-1, min(xy / math.sqrt(xx) / math.sqrt(yy), 1)) if xx and yy else None
@@ -80,12 +80,12 @@ def _extremes(moments: GroupedMoments, axis: int) -> Range:
     return scales.span(float(end[axis]) for m in moments.values() for end in (m.minimum, m.maximum))
 
 
-def _sampling(subject: Subject, drawn: int) -> Iterator[str]:
+def _sampling(subject: ChartData, drawn: int) -> Iterator[str]:
     if drawn < subject.n:
         yield f"The points are a random sample of {drawn:,} of the {subject.n:,} rows."
 
 
-def _strays(subject: Subject, moments: GroupedMoments, views: list[Range]) -> Iterator[str]:
+def _strays(subject: ChartData, moments: GroupedMoments, views: list[Range]) -> Iterator[str]:
     for axis, column in enumerate(subject.rows.numbers):
         if how_far := scales.beyond(views[axis], _extremes(moments, axis)):
             yield (

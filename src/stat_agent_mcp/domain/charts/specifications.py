@@ -86,7 +86,7 @@ class Scatter:
 
 
 @dataclass(frozen=True)
-class Step:
+class PeriodMean:
     time: dt.datetime | float
     mean: float
     interval: Range | None
@@ -95,7 +95,7 @@ class Step:
 @dataclass(frozen=True)
 class Line:
     label: str
-    steps: Sequence[Step]
+    steps: Sequence[PeriodMean]
 
 
 @dataclass(frozen=True)

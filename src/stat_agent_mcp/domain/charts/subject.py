@@ -16,19 +16,20 @@ from stat_agent_mcp.domain.wire.models import Model
 S = TypeVar("S")
 
 
-class Source(Protocol):
+class ChartRows(Protocol):
     def summary(self, need: Need[S]) -> S:
         """Of every selected row."""
 
     def sample(self, need: Need[S], rows: int) -> S:
         """Of about this many of the selected rows, drawn at random, unless they are few anyway."""
 
-    def glimpse(self, columns: Sequence[str]) -> Glimpse: ...
+    @property
+    def glimpse(self) -> Glimpse: ...
 
 
 @dataclass(frozen=True)
-class Subject:
-    source: Source
+class ChartData:
+    source: ChartRows
     rows: Need[object]
     """Its numbers are the second column, if there is one, and then the outcome."""
     sizes: Mapping[Key, int]

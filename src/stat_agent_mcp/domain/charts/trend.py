@@ -7,8 +7,8 @@ from stat_agent_mcp.domain.charts import periods, scales
 from stat_agent_mcp.domain.charts.figures import TrendFigures, TrendSeries
 from stat_agent_mcp.domain.charts.intervals import Intervals
 from stat_agent_mcp.domain.charts.periods import Periods
-from stat_agent_mcp.domain.charts.specifications import Line, Step, Trend
-from stat_agent_mcp.domain.charts.subject import Drawing, Subject
+from stat_agent_mcp.domain.charts.specifications import Line, PeriodMean, Trend
+from stat_agent_mcp.domain.charts.subject import ChartData, Drawing
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.summarising.distributions import BinMomentsOf, Box, BoxesOf, Range
 from stat_agent_mcp.domain.summarising.summaries import Key, Moments
@@ -17,11 +17,11 @@ from stat_agent_mcp.domain.values import quoted, rounded
 _MOST_MEANS = 220
 """What a reply has room for, over all the groups."""
 
-Steps = dict[int, Step]
+Steps = dict[int, PeriodMean]
 """A group's periods that hold rows, by the index of their bin."""
 
 
-def trend(subject: Subject) -> Drawing:
+def trend(subject: ChartData) -> Drawing:
     boxes = [*subject.source.summary(BoxesOf(**subject.same_rows)).values()]
     axis = _periods(subject, boxes)
     bins = subject.source.summary(BinMomentsOf(**subject.same_rows, edges=tuple(axis.edges)))
@@ -49,7 +49,7 @@ def trend(subject: Subject) -> Drawing:
     return Drawing(chart, figures, [axis.edges, bins], warnings)
 
 
-def _periods(subject: Subject, boxes: list[Box]) -> Periods:
+def _periods(subject: ChartData, boxes: list[Box]) -> Periods:
     room = _MOST_MEANS // len(boxes)
     if subject.rows.times:
         return periods.of_dates(boxes, room, subject.period)
@@ -63,14 +63,14 @@ def _periods(subject: Subject, boxes: list[Box]) -> Periods:
 
 def _steps(bins: Mapping[int, Moments], axis: Periods, intervals: Intervals) -> Steps:
     return {
-        index: Step(place, bins[index].mean, intervals.around(bins[index]))
+        index: PeriodMean(place, bins[index].mean, intervals.around(bins[index]))
         for index, place in enumerate(axis.places, 1)
         if index in bins
     }
 
 
 def _series(
-    subject: Subject,
+    subject: ChartData,
     key: Key,
     bins: Mapping[int, Moments],
     steps: Steps,
@@ -90,7 +90,7 @@ def _series(
     )
 
 
-def _view(lines: list[list[Step]]) -> Range:
+def _view(lines: list[list[PeriodMean]]) -> Range:
     """The means but for wild ones, and room for an interval of the usual width around them."""
     means = scales.view_of([Box.of(sorted(step.mean for step in line)) for line in lines])
     shown = [step for line in lines for step in line if means[0] <= step.mean <= means[1]]
@@ -102,14 +102,14 @@ def _view(lines: list[list[Step]]) -> Range:
     return max(low, means[0] - margin), min(high, means[1] + margin)
 
 
-def _key(subject: Subject, axis: Periods, intervals: Intervals) -> str:
+def _key(subject: ChartData, axis: Periods, intervals: Intervals) -> str:
     return (
         f"One mean for each {axis.description}, with its {subject.level} {intervals.method} "
         "interval where the rows give one."
     )
 
 
-def _stray_times(subject: Subject, figures: TrendFigures, boxes: list[Box]) -> Iterator[str]:
+def _stray_times(subject: ChartData, figures: TrendFigures, boxes: list[Box]) -> Iterator[str]:
     if hidden := sum(group.rows_before + group.rows_after for group in figures.groups):
         first, last = (
             timeline.time_of(end).date() if subject.rows.times else rounded(end)
@@ -122,7 +122,7 @@ def _stray_times(subject: Subject, figures: TrendFigures, boxes: list[Box]) -> I
 
 
 def _stray_means(
-    subject: Subject, steps: Mapping[Key, Steps], view: Range, axis: Periods
+    subject: ChartData, steps: Mapping[Key, Steps], view: Range, axis: Periods
 ) -> Iterator[str]:
     strays = [
         (step.mean, axis.starts[index - 1])

@@ -38,8 +38,8 @@ def repeated_units(columns: Sequence[str], glimpse: Glimpse, remedy: str) -> Ite
             return
 
 
-def identifiers_as_outcomes(need: Need[object]) -> Iterator[str]:
-    for column in filter(is_like_an_id, need.numbers):
+def identifiers_as_outcomes(columns: Sequence[str]) -> Iterator[str]:
+    for column in filter(is_like_an_id, columns):
         yield f"Column {quoted(column)} is named like an id, and ids are rarely amounts to compare."
 
 

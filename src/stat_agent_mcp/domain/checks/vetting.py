@@ -22,6 +22,7 @@ OnInvalidNumber = Annotated[
 ]
 
 _CHECK_WHERE = "Check that the table has rows and that where matches some."
+_DATES = "Store dates as YYYY-MM-DD, and times either all local or all in UTC"
 _NOTABLE_NULL_SHARE = 0.2
 _MOST_LABEL_WARNINGS = 5
 
@@ -38,6 +39,8 @@ def refuse_secrets(need: Need[object]) -> None:
 
 def vet(need: Need[object], census: Census, on_invalid: OnInvalid) -> list[str]:
     """Refuse rows that cannot answer the question; otherwise return the warnings about them."""
+    for column in need.times:
+        _require_times(column, census, on_invalid)
     for column, cells in census.numbers.items():
         _require_numbers(column, cells)
     if need.by is not None:
@@ -50,16 +53,32 @@ def vet(need: Need[object], census: Census, on_invalid: OnInvalid) -> list[str]:
         )
     if not census.account.rows_included:
         raise StatError(Code.INSUFFICIENT_OBSERVATIONS, _why_no_rows(need, census))
-    warnings = list(_value_warnings(census))
+    warnings = list(_value_warnings(need, census))
     for column, spellings in census.spellings.items():
         chosen = need.groups if column == need.by else None
         warnings += islice(_label_warnings(column, spellings, chosen), _MOST_LABEL_WARNINGS)
     return warnings
 
 
+def _require_times(column: str, census: Census, on_invalid: OnInvalid) -> None:
+    cells = census.numbers[column]
+    fault = f"{cells.invalid:,} value(s) of {quoted(column)}{_such_as(cells)}"
+    fault += f" cannot be put in time order. {_DATES}"
+    if cells.invalid and not cells.numbers:
+        raise StatError(Code.INCOMPATIBLE_COLUMN_TYPE, f"All {fault}.")
+    if cells.invalid and census.account.invalid_rows_excluded and on_invalid == "error":
+        raise StatError(
+            Code.INVALID_OUTCOME_VALUE, f"{fault}; or pass on_invalid='exclude' to leave them out."
+        )
+
+
+def _such_as(cells: NumberCensus) -> str:
+    return f" (such as {quoted(cells.invalid_example)})" if cells.invalid_example else ""
+
+
 def _require_numbers(column: str, cells: NumberCensus) -> None:
     if cells.invalid and not cells.numbers:
-        example = f" (such as {quoted(cells.invalid_example)})" if cells.invalid_example else ""
+        example = _such_as(cells)
         raise StatError(
             Code.INCOMPATIBLE_COLUMN_TYPE,
             f"Column {quoted(column)} holds no numbers, only other values{example}. Choose a "
@@ -82,9 +101,7 @@ def _require_groups(column: str, chosen: tuple[Label, ...] | None, census: Censu
 
 def _invalid_rows(census: Census) -> str:
     columns = " or ".join(
-        f"{quoted(column)} (such as {quoted(cells.invalid_example)})"
-        if cells.invalid_example
-        else quoted(column)
+        quoted(column) + _such_as(cells)
         for column, cells in census.numbers.items()
         if cells.invalid
     )
@@ -103,10 +120,10 @@ def _why_no_rows(need: Need[object], census: Census) -> str:
     )
 
 
-def _value_warnings(census: Census) -> Iterator[str]:
+def _value_warnings(need: Need[object], census: Census) -> Iterator[str]:
     account = census.account
     for column, cells in census.numbers.items():
-        if cells.spelled_as_text:
+        if cells.spelled_as_text and column not in need.times:  # Dates often are text.
             yield (
                 f"{cells.spelled_as_text:,} value(s) of {quoted(column)} are stored as text and "
                 "were read as numbers."

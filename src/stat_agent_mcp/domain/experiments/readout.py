@@ -29,7 +29,6 @@ Read = Summarised[Measurements]
 def readout(
     experiment: Experiment, whole: Read, segments: Read | None, glimpse: Glimpse
 ) -> Readout:
-    warnings = vet(experiment.need(), whole.census, "error")
     arms = allocation.arms_of(experiment, list(whole.census.spellings[experiment.grouping_column]))
     ratio = allocation.sample_ratio(arms, whole.summary.sizes, experiment.expected_proportions)
     metrics = _metrics(experiment, whole, by_segment=False)
@@ -45,7 +44,7 @@ def readout(
         segmented.warnings += vet(experiment.need(by_segment=True), segments.census, "error")
         segmented.warnings += wording.segments(whole.census.account, segments.census.account)
     comparisons = overall.comparisons()
-    warnings += [*overall.warnings, *segmented.warnings]
+    warnings = [*overall.warnings, *segmented.warnings]
     return Readout(
         summary=wording.summary(experiment, comparisons, ratio),
         control_value=shown(arms[0]),

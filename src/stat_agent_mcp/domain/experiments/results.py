@@ -26,6 +26,11 @@ class Subject(Model):
     treatment: Sparse[Scalar] = None
     segment: Sparse[Scalar] = None
 
+    @property
+    def label(self) -> str:
+        parts = self.metric, self.treatment, self.segment
+        return ", ".join(str(part) for part in parts if part is not None)
+
 
 class MetricComparison(Subject):
     control_mean: float

@@ -2,7 +2,7 @@
 
 import copy
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.wire.images import Illustrated, Image
 from stat_agent_mcp.domain.wire.models import Model
 from stat_agent_mcp.domain.wire.paging import MAX_REPLY_CHARACTERS
+from stat_agent_mcp.domain.wire.results import Analysis, Trace
 
 _LONGEST_MESSAGE = 4000
 
@@ -18,15 +19,14 @@ _LONGEST_MESSAGE = 4000
 class Reply:
     body: dict[str, Any]
     image: Image | None = None
-    p_values: tuple[tuple[str, float], ...] = ()
-    """Of every test that was run, by label, even where the body had to be cut."""
+    result: Model | None = None
+    """Typed and whole, even where the body had to be cut. None for an error."""
 
     @classmethod
     def success(cls, result: Model, *, nested: bool) -> Self:
         fields = result.model_dump(mode="json")
-        p_values = tuple(_p_values(fields)) if fields.get("receipt") else ()
         body = _fitted({"status": "success", **({"result": fields} if nested else fields)})
-        return cls(body, result.image if isinstance(result, Illustrated) else None, p_values)
+        return cls(body, result.image if isinstance(result, Illustrated) else None, result)
 
     @classmethod
     def failure(cls, error: StatError) -> Self:
@@ -50,20 +50,26 @@ class Reply:
         return bool(self.body["status"] == "error")
 
     @property
+    def error(self) -> StatError | None:
+        return StatError(Code(self.body["code"]), self.body["message"]) if self.is_error else None
+
+    @property
+    def outcome(self) -> str:
+        """`success`, or the error's code."""
+        return str(self.body.get("code", "success"))
+
+    @property
+    def trace(self) -> Trace | None:
+        return self.result.trace() if isinstance(self.result, Analysis) else None
+
+    @property
+    def p_values(self) -> tuple[tuple[str, float], ...]:
+        stated = self.result.p_values() if isinstance(self.result, Analysis) else ()
+        return tuple((p.label, p.value) for p in stated)
+
+    @property
     def text(self) -> str:
         return _compact(self.body)
-
-
-def _p_values(result: Mapping[str, Any]) -> Iterator[tuple[str, float]]:
-    if "test_id" in result:
-        yield result["test_name"], result["p_value"]
-        return
-    for x in [*result.get("comparisons", ()), *result.get("segment_comparisons", ())]:
-        parts = (str(x[part]) for part in ("metric", "treatment", "segment") if part in x)
-        yield ", ".join(parts), x["p_value"]
-    for x in result.get("coefficients", ()):
-        if x["term"] != "intercept" and x.get("p_value") is not None:
-            yield x["term"], x["p_value"]
 
 
 def _compact(value: object) -> str:

@@ -10,12 +10,11 @@ from pydantic import Field
 
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
-from stat_agent_mcp.domain.journal import Entry, tests_in
-from stat_agent_mcp.domain.reports.composing import compose
+from stat_agent_mcp.domain.journal import Entry, Report, tests_in
 from stat_agent_mcp.domain.wire.models import Model, Name
 from stat_agent_mcp.domain.workspaces import InWorkspace
 from stat_agent_mcp.ports.reports import Formats, Outbox, WriteScript
-from stat_agent_mcp.use_cases.workspaces.registry import Workspaces
+from stat_agent_mcp.ports.workspaces import Workspaces
 
 Format = Literal["html", "markdown", "python"]
 
@@ -79,7 +78,7 @@ class ExportReport:
         if kind == "python":
             return self.write_script(entries, warnings)
         write = self.formats.page if kind == "html" else self.formats.markdown
-        return write(compose(name, entries, warnings, dt.datetime.now(dt.UTC))), []
+        return write(Report(name, entries, warnings, dt.datetime.now(dt.UTC))), []
 
 
 def _format_of(path: str) -> Format:

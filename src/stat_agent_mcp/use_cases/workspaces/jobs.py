@@ -9,8 +9,7 @@ from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.wire.images import Illustrated
 from stat_agent_mcp.domain.wire.models import Arguments, Name, Sparse
 from stat_agent_mcp.domain.workspaces import JobState
-from stat_agent_mcp.use_cases.workspaces.job import Job
-from stat_agent_mcp.use_cases.workspaces.registry import Jobs
+from stat_agent_mcp.ports.workspaces import Job, Jobs
 
 
 class JobRequest(Arguments):

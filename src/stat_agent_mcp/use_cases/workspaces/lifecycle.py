@@ -9,11 +9,11 @@ from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.journal import Entry, JournalTest, tests_in
 from stat_agent_mcp.domain.wire.models import Arguments, Model, Sparse
 from stat_agent_mcp.domain.wire.paging import Offset, next_offset, page
+from stat_agent_mcp.domain.wire.results import Concluded
 from stat_agent_mcp.domain.workspaces import InWorkspace, WorkspaceName, WorkspaceState
-from stat_agent_mcp.use_cases.workspaces.registry import Workspaces
-from stat_agent_mcp.use_cases.workspaces.workspace import Workspace
+from stat_agent_mcp.ports.workspaces import Workspace, Workspaces
 
-_RECEIPT_IN_BRIEF = ("request_hash", "summary_fingerprint")
+_RECEIPT_IN_BRIEF = {"request_hash", "summary_fingerprint"}
 _MOST_TESTS_SHOWN = 40
 
 
@@ -98,28 +98,27 @@ class CloseWorkspace:
 
 
 def _brief(workspace: Workspace) -> WorkspaceBrief:
-    supervisor, journal = workspace.supervisor, list(workspace.journal)
-    worker = supervisor.worker
+    journal = list(workspace.journal)
     return WorkspaceBrief(
         workspace=workspace.name,
         state=workspace.state,
-        worker_pid=worker.pid if worker else None,
-        generation=supervisor.generation,
-        tables=sorted({name for _, tables in supervisor.loads for name in tables}),
+        worker_pid=workspace.worker_pid,
+        generation=workspace.generation,
+        tables=workspace.tables,
         call_count=len(journal),
         test_count=len(tests_in(journal)),
     )
 
 
 def _item(entry: Entry, tests: list[JournalTest]) -> HistoryItem:
-    receipt = entry.result.get("receipt")
+    result, trace = entry.reply.result, entry.reply.trace
     own = sorted((x for x in tests if x.sequence == entry.sequence), key=lambda x: x.p_value)
     return HistoryItem(
         sequence=entry.sequence,
         generation=entry.generation,
         tool=entry.call.tool,
-        outcome=entry.reply.body.get("code", "success"),
-        summary=entry.result.get("summary"),
-        receipt={part: receipt[part] for part in _RECEIPT_IN_BRIEF} if receipt else None,
+        outcome=entry.reply.outcome,
+        summary=result.summary if isinstance(result, Concluded) else None,
+        receipt=trace.receipt.model_dump(include=_RECEIPT_IN_BRIEF) if trace else None,
         tests=own[:_MOST_TESTS_SHOWN] or None,
     )

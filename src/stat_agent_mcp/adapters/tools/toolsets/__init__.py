@@ -1,1 +1,1 @@
-"""One module for each toolset, listing its `TOOLS`."""
+"""The declarations of the tools: a module or a folder of modules for each toolset."""

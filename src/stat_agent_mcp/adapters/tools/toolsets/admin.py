@@ -1,11 +1,11 @@
 """What the HTTP admin routes call. No setting offers these to an MCP client."""
 
-from stat_agent_mcp.adapters.tools.tool import Tool
+from stat_agent_mcp.adapters.tools.tool import AnyTool, Tool
 from stat_agent_mcp.adapters.tools.toolsets.sql import INTROSPECT_SCHEMA
 from stat_agent_mcp.use_cases.probe_table import Probe, ProbeRequest
 from stat_agent_mcp.use_cases.reload_notes import Reloaded, ReloadRequest
 
-TOOLS = [
+TOOLS: list[AnyTool] = [
     INTROSPECT_SCHEMA,
     Tool(
         name="probe_table",

@@ -1,10 +1,40 @@
 """The `ask` toolset: questions in plain language, through the operator's language model."""
 
-from stat_agent_mcp.adapters.tools.tool import Tool
+from stat_agent_mcp.adapters.tools.tool import AnyTool, Command, Tool
+from stat_agent_mcp.adapters.tools.toolsets.sql import RUN_ITS_SQL
+from stat_agent_mcp.presentation.document import (
+    Document,
+    Listing,
+    Paragraph,
+    result_document,
+)
+from stat_agent_mcp.presentation.figures import (
+    counted,
+    grid,
+    verbatim,
+)
 from stat_agent_mcp.use_cases.ask_database import Answer, AskRequest
 from stat_agent_mcp.use_cases.refine_question import Refinement, RefineRequest
 
-TOOLS = [
+
+def _refinement(request: RefineRequest, result: Refinement) -> Document:
+    unclear = (Paragraph(f"Unclear: {ambiguity}") for ambiguity in result.ambiguities)
+    return result_document(
+        "Refined question", result.question, *grid("Terms", result.terms), *unclear
+    )
+
+
+def _answer(request: AskRequest, result: Answer) -> Document:
+    rows = f"{'The first ' if result.truncated else ''}{counted(result.row_count, 'row')}"
+    return result_document(
+        f"Question: {request.question}",
+        f"{rows}, from SQL that {result.model} wrote.",
+        Listing(result.sql, "sql"),
+        *verbatim("", result.columns, result.rows),
+    )
+
+
+TOOLS: list[AnyTool] = [
     Tool(
         name="refine_question",
         title="Refine a question",
@@ -12,6 +42,13 @@ TOOLS = [
         "onto the team's vocabulary and list what is ambiguous. It reads no data.",
         request=RefineRequest,
         result=Refinement,
+        document=_refinement,
+        command=Command(
+            "refine",
+            "Translate a question and map it onto the notes' vocabulary.",
+            source="none",
+            positional="question",
+        ),
         runs_in="server",
         calls_a_model=True,
     ),
@@ -23,6 +60,11 @@ TOOLS = [
         "To learn whether a difference is real, use run_test.",
         request=AskRequest,
         result=Answer,
+        document=_answer,
+        command=Command(
+            "ask", "Answer a question with a language model's SQL.", positional="question"
+        ),
+        no_script=RUN_ITS_SQL,
         calls_a_model=True,
     ),
 ]

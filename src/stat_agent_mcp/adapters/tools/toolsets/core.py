@@ -1,18 +1,105 @@
 """The `core` toolset: three tools that run no caller's SQL and no language model."""
 
-from stat_agent_mcp.adapters.tools.tool import Tool
-from stat_agent_mcp.domain import guidance
+from stat_agent_mcp.adapters.tools.tool import AnyTool, Command, Tool
+from stat_agent_mcp.domain.procedures.base import Guide
+from stat_agent_mcp.domain.profiling import ColumnProfile
+from stat_agent_mcp.presentation import guidance
+from stat_agent_mcp.presentation.document import (
+    Document,
+    notes,
+    result_document,
+)
+from stat_agent_mcp.presentation.figures import (
+    Record,
+    assumed,
+    counted,
+    grid,
+    label,
+    picked,
+    selected,
+    success,
+)
 from stat_agent_mcp.use_cases.list_tables import ListTablesRequest, TableList
 from stat_agent_mcp.use_cases.profile_table import ProfileTableRequest, TableProfile
 from stat_agent_mcp.use_cases.run_test import RunTestRequest, TestResult
 
-TOOLS = [
+
+def _tables(request: ListTablesRequest, result: TableList) -> Document:
+    summary = f"{counted(result.table_count, 'table')} in {result.connection_name}."
+    return result_document("Tables", summary, *grid("", result.tables))
+
+
+def _profile(request: ProfileTableRequest, result: TableProfile) -> Document:
+    whole = "" if result.table_row_count is None else f" of {result.table_row_count:,}"
+    summary = (
+        f"{counted(result.column_count, 'column')}, over {result.row_count_considered:,}{whole} "
+        f"rows. {selected('the query' if request.query else result.table_name, result.where)}"
+    )
+    amounts = (
+        {"column": column.name, **dict(column.numeric_summary)}
+        for column in result.columns
+        if column.numeric_summary
+    )
+    return result_document(
+        f"Profile of {result.table_name}",
+        summary,
+        *grid("Columns", map(_column, result.columns)),
+        *grid("Numbers", amounts),
+    )
+
+
+def _column(column: ColumnProfile) -> Record:
+    return {
+        "column": column.name,
+        "type": column.database_type,
+        "role": column.suggested_role,
+        "missing": column.null_count,
+        "invalid": column.invalid_count,
+        "distinct": column.unique_count,
+        "examples": [*map(label, column.example_values)],
+    }
+
+
+def _test(request: RunTestRequest, result: TestResult) -> Document:
+    asked, interval = result.receipt.request, result.confidence_interval
+    columns = " and ".join(asked[x] for x in ("outcome_column", "second_column") if x in asked)
+    subject = " by ".join(filter(None, [columns, asked.get("grouping_column")]))
+    figures = picked(
+        result, "estimate", "confidence_interval", "p_value", "statistic", "degrees_of_freedom"
+    )
+    figures[result.effect_size_name or ""] = result.effect_size
+    return result_document(
+        f"{result.test_name}: {subject}",
+        result.summary,
+        *grid(result.estimate_name or "Result", [figures]),
+        *grid("Groups", result.group_summaries),
+        *grid("Pairs of groups, adjusted among themselves", result.comparisons),
+        *notes(
+            f"Null hypothesis: {result.null_hypothesis}",
+            success(result.success_value),
+            f"Method of the interval: {interval.method}" if interval else None,
+            *assumed(result.assumptions),
+        ),
+    )
+
+
+TOOLS: list[AnyTool] = [
     Tool(
         name="list_tables",
         title="List tables",
         description="List the tables and views of the user's data. Start here.",
         request=ListTablesRequest,
         result=TableList,
+        document=_tables,
+        command=Command("tables", "List the tables of a source."),
+        guide=Guide(
+            name="List tables",
+            question="Which tables and views are there?",
+            when_not="For a table's columns, use profile_table.",
+            assumptions=(),
+            method="Reads the source's catalogue, in name order.",
+            example={},
+        ),
         nests_result=False,
     ),
     Tool(
@@ -24,6 +111,17 @@ TOOLS = [
         "figures as results.",
         request=ProfileTableRequest,
         result=TableProfile,
+        document=_profile,
+        command=Command("profile", "Describe the columns of a table."),
+        guide=Guide(
+            name="Profile a table",
+            question="What does each column hold, and what are the exact group values?",
+            when_not="A large table is profiled from a sample, so do not quote its figures as "
+            "results.",
+            assumptions=(),
+            method="Counts missing, invalid and distinct values, and suggests each column's role.",
+            example={"table": "trial"},
+        ),
         nests_result=False,
     ),
     Tool(
@@ -33,5 +131,23 @@ TOOLS = [
         + guidance.questions(),
         request=RunTestRequest,
         result=TestResult,
+        document=_test,
+        script="run_test",
+        command=Command("test", "Run a statistical test."),
+        guide=Guide(
+            name="Run a statistical test",
+            question="Is this one difference or association real?",
+            when_not="For several metrics or arms, use analyze_experiment; to hold other columns "
+            "fixed, fit_model.",
+            assumptions=("Each test has its own: ask for help on its test_id.",),
+            method="The test named by test_id, on every selected row.",
+            example={
+                "table": "trial",
+                "test_id": "welch_t_test",
+                "outcome_column": "spend",
+                "grouping_column": "arm",
+                "group_values": ["B", "A"],
+            },
+        ),
     ),
 ]

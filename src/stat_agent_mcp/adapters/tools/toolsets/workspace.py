@@ -1,7 +1,18 @@
 """The `workspace` toolset: an analysis of many steps, from loading a file to handing it over."""
 
-from stat_agent_mcp.adapters.tools.tool import Tool
+from pathlib import PureWindowsPath
+
+from stat_agent_mcp.adapters.tools.tool import AnyTool, Tool
 from stat_agent_mcp.domain.workspaces import InWorkspace
+from stat_agent_mcp.presentation.document import (
+    Document,
+    result_document,
+)
+from stat_agent_mcp.presentation.figures import (
+    counted,
+    grid,
+    verbatim,
+)
 from stat_agent_mcp.use_cases.load_data import LoadDataRequest, Loaded
 from stat_agent_mcp.use_cases.preview_rows import Preview, PreviewRequest
 from stat_agent_mcp.use_cases.workspaces.export_report import Exported, ExportRequest
@@ -13,7 +24,20 @@ from stat_agent_mcp.use_cases.workspaces.lifecycle import (
     WorkspaceBrief,
 )
 
-TOOLS = [
+
+def _load(request: LoadDataRequest, result: Loaded) -> Document:
+    file = PureWindowsPath(request.path).name  # It splits at either slash.
+    summary = f"It gave {counted(len(result.tables), 'table')}."
+    return result_document(f"Load of {file}", summary, *grid("", result.tables))
+
+
+def _preview(request: PreviewRequest, result: Preview) -> Document:
+    summary = f"{counted(result.row_count, 'row')}, to show what the table looks like."
+    rows = verbatim("", result.columns, result.rows)
+    return result_document(f"Preview of {result.table_name}", summary, *rows)
+
+
+TOOLS: list[AnyTool] = [
     Tool(
         name="open_workspace",
         title="Open a workspace",
@@ -47,10 +71,11 @@ TOOLS = [
         name="load_data",
         title="Load a data file",
         description="Add a CSV, Excel, Parquet, JSON Lines, Stata or SPSS file as a table that "
-        "only "
-        "this workspace sees. The file is only read.",
+        "only this workspace sees. The file is only read.",
         request=LoadDataRequest,
         result=Loaded,
+        document=_load,
+        no_script="It gives no figures. The steps that use the file read it from DATA_DIR.",
         changes="sets",
         runs_in="workspace",
     ),
@@ -61,6 +86,7 @@ TOOLS = [
         "like. Secret columns are masked. Draw no figures from them.",
         request=PreviewRequest,
         result=Preview,
+        document=_preview,
     ),
     Tool(
         name="export_report",

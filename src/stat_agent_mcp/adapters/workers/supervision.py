@@ -9,6 +9,7 @@ from stat_agent_mcp.domain.journal import Call
 from stat_agent_mcp.domain.values import quoted
 from stat_agent_mcp.domain.wire.replies import Reply
 from stat_agent_mcp.ports.workers import StartWorker, Worker, WorkerLostError
+from stat_agent_mcp.use_cases.load_data import Loaded
 
 
 class Supervisor:
@@ -30,8 +31,7 @@ class Supervisor:
                 raise StatError(
                     Code.OVERLOADED,
                     "Every worker is taken. Close a workspace, wait for an idle one to be "
-                    "reclaimed, "
-                    "or have the operator raise STAT_MCP_MAX_WORKERS.",
+                    "reclaimed, or have the operator raise STAT_MCP_MAX_WORKERS.",
                 )
             try:
                 self._replace()
@@ -48,8 +48,8 @@ class Supervisor:
             reply = self._replay(deadline) or self._ask(call, deadline)
         except WorkerLostError:
             return Reply.failure(self._loss(deadline)), generation
-        if call.tool == "load_data" and not reply.is_error:
-            tables = [table["name"] for table in reply.body["result"]["tables"]]
+        if isinstance(reply.result, Loaded):
+            tables = [table.name for table in reply.result.tables]
             self.loads = [*(x for x in self.loads if x[1] != tables), (call, tables)]
         return reply, generation
 
@@ -78,11 +78,11 @@ class Supervisor:
                 if not deadline.is_over:  # Or else it would bring down every later worker too.
                     self._give_up(load, f"Loading {path} again crashed the worker.")
                 raise
-            if reply.is_error and (deadline.is_over or reply.body["retryable"]):
+            if (error := reply.error) and (deadline.is_over or error.code.retryable):
                 return reply
             self._to_replay.pop(0)
-            if reply.is_error:
-                self._give_up(load, f"{path} could not be loaded again: {reply.body['message']}")
+            if error:
+                self._give_up(load, f"{path} could not be loaded again: {error}")
             else:
                 self._notices.append(f"{path} was loaded again, into the new worker.")
         return None
@@ -109,6 +109,5 @@ class Supervisor:
         self._to_replay = list(self.loads)
         return (
             f"It was replaced (generation {self.generation}), and its {len(self.loads)} load(s) "
-            "are "
-            "replayed from the journal."
+            "are replayed from the journal."
         )

@@ -1,18 +1,27 @@
+"""Help on the tools, tests and models. It reads their declarations, and no data."""
+
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import Field
 
+from stat_agent_mcp.adapters.tools.tool import AnyTool, Command, Tool, every_tool
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.names import suggest
 from stat_agent_mcp.domain.procedures.base import Guide
 from stat_agent_mcp.domain.procedures.catalogue import CATALOGUE
 from stat_agent_mcp.domain.regression.guides import GUIDES
-from stat_agent_mcp.domain.tool_guides import TOOL_GUIDES
 from stat_agent_mcp.domain.values import listed, quoted
 from stat_agent_mcp.domain.wire.models import Arguments, Model, Name, Sparse
+from stat_agent_mcp.presentation.document import (
+    Document,
+    Paragraph,
+    result_document,
+)
+from stat_agent_mcp.presentation.figures import assumed, grid
 
 TopicKind = Literal["tool", "test", "model"]
 
@@ -68,8 +77,9 @@ class GetHelp:
 
 
 def _pages() -> Iterator[tuple[str, TopicKind, Guide, Example]]:
-    for tool, guide in TOOL_GUIDES.items():
-        yield tool, "tool", guide, Example(tool=tool, arguments=dict(guide.example))
+    for _, tool in every_tool():
+        if own := tool.guide:
+            yield tool.name, "tool", own, Example(tool=tool.name, arguments=dict(own.example))
     for test_id, test in CATALOGUE.items():
         guide = replace(test.guide, when_not=f"Not for {test.guide.when_not}.")
         arguments = {**_EXAMPLE_TABLE, "test_id": test_id, **guide.example}
@@ -92,3 +102,45 @@ def _unknown(given: str, topic: str, pages: Mapping[str, tuple[str, Guide, Examp
         Code.INVALID_REQUEST,
         f"There is no topic {quoted(given)}. {hint} Leave topic out to list them all.",
     )
+
+
+def _page(request: HelpRequest, result: Help) -> Document:
+    if not result.example:
+        return result_document(
+            "Help", "Name a topic to read its page.", *grid("", result.topics or [])
+        )
+    example = f"Example: {result.example.tool} {json.dumps(result.example.arguments)}"
+    lines = [
+        result.when_not,
+        *assumed(result.assumptions or []),
+        f"Method: {result.method}",
+        example,
+    ]
+    title = f"{result.name} ({result.topic})"
+    return result_document(title, result.question or "", *map(Paragraph, filter(None, lines)))
+
+
+TOOLS: list[AnyTool] = [
+    Tool(
+        name="get_help",
+        runs_in="server",
+        title="Get help",
+        description="Say when a test, model or tool fits, what it assumes, and how to call it. "
+        "Without a topic, list them all.",
+        request=HelpRequest,
+        result=Help,
+        document=_page,
+        command=Command(
+            "help", "Explain a test, model or tool.", source="none", positional="topic"
+        ),
+        guide=Guide(
+            name="Get help",
+            question="When does a test, model or tool fit, what does it assume, and how is it "
+            "called?",
+            when_not="It knows nothing of the data; for that, use profile_table.",
+            assumptions=(),
+            method="Gives the page of a topic, or without one lists the topics.",
+            example={"topic": "welch_t_test"},
+        ),
+    ),
+]

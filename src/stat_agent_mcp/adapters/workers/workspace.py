@@ -1,34 +1,85 @@
 """A queue of calls, the thread that hands them to a worker in order, and their journal."""
 
+import contextvars
 import datetime as dt
 import queue
 import threading
 import time
+import uuid
 from collections.abc import Sequence
 
+from stat_agent_mcp.adapters.workers.supervision import Supervisor
+from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
-from stat_agent_mcp.domain.journal import MAX_JOURNAL_ENTRIES, Entry, multiplicity_notice
+from stat_agent_mcp.domain.journal import MAX_JOURNAL_ENTRIES, Call, Entry, multiplicity_notice
 from stat_agent_mcp.domain.wire.replies import Reply
 from stat_agent_mcp.domain.workspaces import (
     MAX_WAITING_CALLS,
     WORKSPACE_KEPT_SECONDS,
+    JobState,
     WorkspaceState,
 )
-from stat_agent_mcp.use_cases.workspaces.job import Job
-from stat_agent_mcp.use_cases.workspaces.supervision import Supervisor
-
-_CLOSING_SECONDS = 10
 
 
-class Workspace:
+class QueuedJob:
+    def __init__(self, call: Call, deadline: Deadline, *, in_background: bool = False) -> None:
+        self.id = uuid.uuid4().hex
+        self.call, self.deadline = call, deadline
+        self.context = contextvars.copy_context()
+        """The caller's, so that work on another thread stays part of the same trace."""
+        self.state: JobState = "queued"
+        self.reply: Reply | None = None
+        self.ended_at: float | None = None
+        self._in_background = in_background
+        self._submitted_at = time.monotonic()
+        self._lock, self._ended = threading.Lock(), threading.Event()
+
+    @property
+    def elapsed(self) -> float:
+        return (self.ended_at or time.monotonic()) - self._submitted_at
+
+    def begin(self) -> bool:
+        """False if it was called off while it waited."""
+        with self._lock:
+            if self.state != "queued":
+                return False
+            self.state = "running"
+            if self._in_background:  # Nobody is waiting, so time in the queue does not count.
+                self.deadline = self.deadline.restarted()
+            return True
+
+    def end(self, reply: Reply) -> None:
+        was_stopped = self.deadline.is_cancelled and reply.outcome == Code.TIMEOUT
+        self.reply, self.ended_at = reply, time.monotonic()
+        self.state = "cancelled" if was_stopped else "failed" if reply.is_error else "succeeded"
+        self._ended.set()
+
+    def cancel(self) -> None:
+        self.deadline.cancel()
+        self.drop_if_queued()
+
+    def drop_if_queued(self) -> None:
+        with self._lock:
+            if self.state == "queued":
+                self.end(Reply.failure(self.deadline.error()))
+
+    def wait(self, seconds: float) -> Reply | None:
+        self._ended.wait(seconds)
+        return self.reply
+
+
+_CLOSING_SECONDS, _POLL_SECONDS = 10, 0.05
+
+
+class QueuedWorkspace:
     """One without a name is a lane for background jobs, and keeps no journal."""
 
     def __init__(self, name: str | None, supervisor: Supervisor, idle_seconds: float) -> None:
         self.name, self.supervisor = name, supervisor
         self.journal: list[Entry] = []
-        self.unfinished: list[Job] = []
+        self.unfinished: list[QueuedJob] = []
         self._idle_seconds, self._last_used = idle_seconds, time.monotonic()
-        self._queue: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
+        self._queue: queue.SimpleQueue[QueuedJob | None] = queue.SimpleQueue()
         self._lock, self._is_closed = threading.RLock(), False
         self._thread = threading.Thread(target=self._serve, name="workspace", daemon=True)
         self._thread.start()
@@ -44,6 +95,25 @@ class Workspace:
     def is_abandoned(self) -> bool:
         return not self.unfinished and time.monotonic() - self._last_used > WORKSPACE_KEPT_SECONDS
 
+    @property
+    def worker_pid(self) -> int | None:
+        return worker.pid if (worker := self.supervisor.worker) else None
+
+    @property
+    def generation(self) -> int:
+        return self.supervisor.generation
+
+    @property
+    def tables(self) -> list[str]:
+        return sorted({name for _, tables in self.supervisor.loads for name in tables})
+
+    def run(self, call: Call, deadline: Deadline) -> Reply:
+        self.submit(job := QueuedJob(call, deadline))
+        while (reply := job.wait(_POLL_SECONDS)) is None:
+            if deadline.is_over:
+                job.drop_if_queued()
+        return reply
+
     def wake(self) -> None:
         with self._lock:
             if self._is_closed:
@@ -54,7 +124,7 @@ class Workspace:
             if not self.unfinished:  # Otherwise the worker is the thread's to look after.
                 self.supervisor.ensure_worker()
 
-    def submit(self, job: Job) -> None:
+    def submit(self, job: QueuedJob) -> None:
         with self._lock:
             if len(self.unfinished) >= MAX_WAITING_CALLS:
                 raise StatError(
@@ -103,7 +173,7 @@ class Workspace:
             if not self.unfinished and time.monotonic() - self._last_used >= self._idle_seconds:
                 self.supervisor.stop()
 
-    def _answer(self, job: Job) -> Reply:
+    def _answer(self, job: QueuedJob) -> Reply:
         """Never raises: without this thread, every caller of the workspace would wait for ever."""
         try:
             return self._run(job)
@@ -114,7 +184,7 @@ class Workspace:
             fault = f"The workspace hit a fault of its own ({type(error).__name__})."
             return Reply.failure(StatError(Code.INTERNAL_ERROR, f"{fault} Please report it."))
 
-    def _run(self, job: Job) -> Reply:
+    def _run(self, job: QueuedJob) -> Reply:
         try:
             reply, generation = self.supervisor.call(job.call, job.deadline)
         except StatError as error:
@@ -122,7 +192,7 @@ class Workspace:
         return self._record(job, reply, generation, self.supervisor.take_notices())
 
     def _record(
-        self, job: Job, reply: Reply, generation: int, notices: Sequence[str] = ()
+        self, job: QueuedJob, reply: Reply, generation: int, notices: Sequence[str] = ()
     ) -> Reply:
         if self.name is None:
             return reply

@@ -3,7 +3,11 @@
 import threading
 import time
 
+from stat_agent_mcp.adapters.workers.supervision import Supervisor
+from stat_agent_mcp.adapters.workers.workspace import QueuedJob, QueuedWorkspace
+from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.journal import Call
 from stat_agent_mcp.domain.names import suggest
 from stat_agent_mcp.domain.values import quoted
 from stat_agent_mcp.domain.workspaces import (
@@ -13,27 +17,25 @@ from stat_agent_mcp.domain.workspaces import (
     WorkspaceLimits,
 )
 from stat_agent_mcp.ports.workers import StartWorker
-from stat_agent_mcp.use_cases.workspaces.job import Job
-from stat_agent_mcp.use_cases.workspaces.supervision import Supervisor
-from stat_agent_mcp.use_cases.workspaces.workspace import Workspace
+from stat_agent_mcp.ports.workspaces import Workspace
 
 _LANES = 2
 
 
-class Workspaces:
+class WorkspaceRegistry:
     def __init__(self, start_worker: StartWorker, limits: WorkspaceLimits) -> None:
         self.limits = limits
         self._start_worker = start_worker
         self._places = threading.Semaphore(limits.workers)
-        self._open: dict[str, Workspace] = {}
-        self._lanes: list[Workspace] = []
+        self._open: dict[str, QueuedWorkspace] = {}
+        self._lanes: list[QueuedWorkspace] = []
         self._lock = threading.RLock()
 
-    def all(self) -> list[Workspace]:
+    def all(self) -> list[QueuedWorkspace]:
         with self._lock:
             return list(self._open.values())
 
-    def existing(self, name: str) -> Workspace:
+    def existing(self, name: str) -> QueuedWorkspace:
         with self._lock:
             if name not in self._open:
                 raise StatError(
@@ -42,24 +44,22 @@ class Workspaces:
                 )
             return self._open[name]
 
-    def opened(self, name: str) -> Workspace:
-        """Its worker is running. One that cannot have a worker is not created."""
+    def opened(self, name: str) -> QueuedWorkspace:
         with self._lock:
             if name not in self._open:
                 self._make_room()
                 supervisor = Supervisor(self._start_worker, self._places)
                 supervisor.ensure_worker()
-                self._open[name] = Workspace(name, supervisor, self.limits.idle_seconds)
+                self._open[name] = QueuedWorkspace(name, supervisor, self.limits.idle_seconds)
             workspace = self._open[name]
         workspace.wake()
         return workspace
 
-    def lane(self) -> Workspace:
-        """For a background job outside any workspace, which must still be possible to kill."""
+    def lane(self) -> QueuedWorkspace:
         with self._lock:
             if len(self._lanes) < _LANES and all(lane.unfinished for lane in self._lanes):
                 supervisor = Supervisor(self._start_worker, None)
-                self._lanes.append(Workspace(None, supervisor, self.limits.idle_seconds))
+                self._lanes.append(QueuedWorkspace(None, supervisor, self.limits.idle_seconds))
             return min(self._lanes, key=lambda lane: len(lane.unfinished))
 
     def close(self, name: str) -> bool:
@@ -78,12 +78,17 @@ class Workspaces:
             )
 
 
-class Jobs:
+class JobRegistry:
     def __init__(self) -> None:
-        self._jobs: dict[str, Job] = {}
+        self._jobs: dict[str, QueuedJob] = {}
         self._lock = threading.Lock()
 
-    def submit(self, job: Job, workspace: Workspace) -> None:
+    def start(self, call: Call, deadline: Deadline, workspace: Workspace) -> QueuedJob:
+        assert isinstance(workspace, QueuedWorkspace)
+        self.submit(job := QueuedJob(call, deadline, in_background=True), workspace)
+        return job
+
+    def submit(self, job: QueuedJob, workspace: QueuedWorkspace) -> None:
         with self._lock:
             self._forget_old(keep=MAX_JOBS - 1)
             if len(self._jobs) >= MAX_JOBS:
@@ -93,7 +98,7 @@ class Jobs:
             workspace.submit(job)
             self._jobs[job.id] = job
 
-    def existing(self, job_id: str) -> Job:
+    def existing(self, job_id: str) -> QueuedJob:
         with self._lock:
             self._forget_old(keep=MAX_JOBS)
             if job_id not in self._jobs:

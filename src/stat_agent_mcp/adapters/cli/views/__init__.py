@@ -1,1 +1,0 @@
-"""How each tool's result looks in a terminal."""

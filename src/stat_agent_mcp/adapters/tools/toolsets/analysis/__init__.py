@@ -1,0 +1,1 @@
+"""The `analysis` toolset: the jobs that take more than one test."""

@@ -1,1 +1,0 @@
-"""What a workspace's report says, whatever format it is written in."""
