@@ -79,7 +79,7 @@ class Source(containers.DeclarativeContainer):
     )
     memory_repository = providers.ThreadSafeSingleton(
         adapter("memory.repository:MemoryRepository"),
-        providers.Callable(adapter("demo.tables:demo_frames")),
+        providers.Callable(adapter("demo:demo_frames")),
     )
     whole_repository = providers.Selector(
         config.engine,
@@ -144,7 +144,7 @@ class Source(containers.DeclarativeContainer):
 class Container(containers.DeclarativeContainer):
     config = providers.Configuration(strict=True)
 
-    create_demo = providers.Callable(adapter("demo.database:create_demo"))
+    create_demo = providers.Callable(adapter("demo:create_demo"))
     write_script = providers.Callable(adapter("scripts.writer:write_script"))
     charts = providers.Factory(adapter("charts.charts:MatplotlibCharts"), config.image_format)
 

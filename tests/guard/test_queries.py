@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from stat_agent_mcp.adapters.demo.database import create_demo
+from stat_agent_mcp.adapters.demo import create_demo
 from stat_agent_mcp.adapters.scripts.writer import write_script
 from stat_agent_mcp.container import build_container
 from stat_agent_mcp.domain.deadline import Deadline

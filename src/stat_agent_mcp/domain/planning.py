@@ -1,4 +1,4 @@
-"""The power of a two-sided test of two equal groups, and what follows from it.
+"""The power of a two-sided test of two equal groups, and the baseline that it starts from.
 
 Both tails count towards the power, as in R's power.t.test and power.prop.test with strict=TRUE.
 """
@@ -6,12 +6,18 @@ Both tails count towards the power, as in R's power.t.test and power.prop.test w
 import math
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from stat_agent_mcp.domain.errors import invalid_request
+from stat_agent_mcp.domain.checks.outliers import unreliable_means
+from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
 from stat_agent_mcp.domain.libraries import optimize, stats
-from stat_agent_mcp.domain.values import rounded
+from stat_agent_mcp.domain.procedures.binary import success_among
+from stat_agent_mcp.domain.selection import Glimpse
+from stat_agent_mcp.domain.summarising.needs import CountsOf, MomentsOf, Need
+from stat_agent_mcp.domain.summarising.summaries import Counts, GroupedMoments
+from stat_agent_mcp.domain.values import Scalar, quoted, rounded, to_json
 
 SMALLEST_GROUP, LARGEST_GROUP = 2, 10**12
 SMALLEST_ALPHA = 1e-12
@@ -20,6 +26,7 @@ _FEWEST_EXPECTED = 10
 _NEAR_CERTAIN = 0.999
 _SURE_SHIFT = 1e4
 """In standard errors. The noncentral t cannot be computed much further out."""
+_FEWEST_TO_TRUST = 30
 
 
 @dataclass(frozen=True)
@@ -135,3 +142,72 @@ def low_power(power: float) -> Iterator[str]:
             "This experiment would more likely miss the effect than find it, and an effect that "
             "it did find would be overstated. Plan for a power of 0.8 or more."
         )
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """A proportion has a mean alone, and an amount at least a standard deviation."""
+
+    mean: float | None
+    standard_deviation: float | None = None
+    success_value: Scalar | None = None
+    warnings: Sequence[str] = ()
+
+    def power_analysis(self, alpha: float) -> PowerAnalysis:
+        if self.standard_deviation is not None:
+            return MeanPower(alpha, self.standard_deviation)
+        assert self.mean is not None
+        return ProportionPower(alpha, self.mean)
+
+
+def need_for(metric: str, column: str) -> Need[Any]:
+    if metric == "mean":
+        return MomentsOf(numbers=(column,))
+    return CountsOf(categories=(column,), binary=True)
+
+
+def observed(
+    need: Need[Any], summary: Any, glimpse: Glimpse, success_value: Scalar | None
+) -> Baseline:
+    if isinstance(need, MomentsOf):
+        return _amount(need, summary, glimpse)
+    return _rate(need.columns[0], summary, success_value)
+
+
+def _amount(need: MomentsOf, summary: GroupedMoments, glimpse: Glimpse) -> Baseline:
+    [column], moments = need.numbers, summary[()]
+    if moments.is_constant:
+        raise _no_variation(column, "standard_deviation")
+    remedy = "a plan whose where leaves them out"
+    warnings = [
+        *unreliable_means(need, summary, glimpse, [quoted(column)], remedy),
+        *_rough(moments.n, "rows", "standard deviation"),
+    ]
+    return Baseline(moments.mean, moments.standard_deviation, warnings=warnings)
+
+
+def _rate(column: str, counts: Counts, success_value: Scalar | None) -> Baseline:
+    labels = [label for (label,) in counts]
+    if len(labels) == 1:
+        raise _no_variation(column, "baseline")
+    if success_value is None and set(labels) == {0, 1}:
+        success_value = 1
+    success = success_among(labels, success_value, column)
+    warnings = _rough(min(counts.values()), "rows with the rarer outcome", "baseline")
+    return Baseline(counts[success,] / sum(counts.values()), None, to_json(success), warnings)
+
+
+def _rough(count: int, things: str, figure: str) -> list[str]:
+    warning = (
+        f"The {figure} rests on only {count} {things}, so the plan is rough. Try it again with a "
+        f"less favourable {figure}."
+    )
+    return [warning] if count < _FEWEST_TO_TRUST else []
+
+
+def _no_variation(column: str, argument: str) -> StatError:
+    return StatError(
+        Code.DEGENERATE_DATA,
+        f"Column {quoted(column)} has one value in all the rows included, so no plan follows from "
+        f"it. Widen where, or give {argument} in place of a table.",
+    )

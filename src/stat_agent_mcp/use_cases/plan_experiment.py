@@ -3,13 +3,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from stat_agent_mcp.domain import baselines, planning
-from stat_agent_mcp.domain.baselines import Baseline
+from stat_agent_mcp.domain import planning
 from stat_agent_mcp.domain.checks import diagnostics
 from stat_agent_mcp.domain.checks.vetting import OnInvalid
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.filters import Filter
 from stat_agent_mcp.domain.limits import Extraction
+from stat_agent_mcp.domain.planning import Baseline
 from stat_agent_mcp.domain.procedures.arguments import Alpha
 from stat_agent_mcp.domain.receipts import Receipt
 from stat_agent_mcp.domain.selection import RowArguments
@@ -151,19 +151,19 @@ class PlanExperiment:
             return _plan(request, Baseline(request.baseline, request.standard_deviation), {})
         with examining(self.repository, self.select, request, deadline) as rows:
             column = rows.table.usable_column(request.outcome_column).name
-            need = baselines.need_for(request.metric, column)
+            need = planning.need_for(request.metric, column)
             read = rows.read(need, request.on_invalid, _ONE_ROW_PER_UNIT)
             arguments = request.own_arguments() | {"outcome_column": column}
             trace = rows.trace("plan_experiment", arguments, read)
 
-        baseline = baselines.observed(need, read.summary, rows.glimpse, request.success_value)
+        baseline = planning.observed(need, read.summary, rows.glimpse, request.success_value)
         warnings = [*rows.warnings, *baseline.warnings]
         return _plan(request, replace(baseline, warnings=warnings), dict(trace))
 
 
 def _plan(request: PlanRequest, baseline: Baseline, traced: dict[str, Any]) -> ExperimentPlan:
-    design = baseline.design(request.alpha)
-    effect, power, size = design.solved(
+    analysis = baseline.power_analysis(request.alpha)
+    effect, power, size = analysis.solved(
         request.minimum_effect, request.power, request.sample_size_per_group
     )
     return ExperimentPlan(
@@ -174,7 +174,7 @@ def _plan(request: PlanRequest, baseline: Baseline, traced: dict[str, Any]) -> E
         minimum_effect=effect,
         relative_effect=effect / abs(baseline.mean) if baseline.mean else None,
         power=power,
-        achieved_power=design.power(effect, size),
+        achieved_power=analysis.power(effect, size),
         sample_size_per_group=size,
         total_sample_size=2 * size,
         alpha=request.alpha,
@@ -185,7 +185,7 @@ def _plan(request: PlanRequest, baseline: Baseline, traced: dict[str, Any]) -> E
         warnings=[
             *baseline.warnings,
             *diagnostics.lax_alpha(request.alpha),
-            *design.doubts(effect, size),
+            *analysis.doubts(effect, size),
             *planning.low_power(power),
         ],
     )

@@ -4,10 +4,10 @@ from typing import Annotated, Self, TypeVar
 
 from pydantic import AfterValidator, Field, model_validator
 
-from stat_agent_mcp.domain.charts import columns, figures
+from stat_agent_mcp.domain.charts import figures, kinds
+from stat_agent_mcp.domain.charts.drawing import ChartData
 from stat_agent_mcp.domain.charts.kinds import KINDS, KindName
 from stat_agent_mcp.domain.charts.specifications import Chart
-from stat_agent_mcp.domain.charts.subject import ChartData
 from stat_agent_mcp.domain.checks import diagnostics
 from stat_agent_mcp.domain.checks.vetting import OnInvalid
 from stat_agent_mcp.domain.deadline import Deadline
@@ -103,18 +103,18 @@ class Plot:
             request = request.model_copy(update=rows.table.columns_named(request))
             need, read = _count(rows, request)
             rows.vet(need, read, request.on_invalid, outcomes=())  # An id may well be an axis.
-            sizes = columns.ordered(need, read.summary, request.kind)
+            sizes = kinds.ordered(need, read.summary, request.kind)
             source = _CountedRows(rows, read.census.account)
-            subject = ChartData(source, need, sizes, request.alpha or _USUAL_ALPHA, request.period)
-            drawing = KINDS[request.kind].draw(subject)
+            data = ChartData(source, need, sizes, request.alpha or _USUAL_ALPHA, request.period)
+            drawing = KINDS[request.kind].draw(data)
             evidence = Summarised(drawing.evidence, read.census, read.extraction)
             trace = rows.trace("plot", request.own_arguments(), evidence)
 
         chart = _scoped(drawing.chart, read.extraction.warnings())
         warnings = [
             *rows.warnings,
-            *columns.empty_groups(need, read.census, sizes),
-            *diagnostics.lax_alpha(subject.alpha),
+            *kinds.empty_groups(need, read.census, sizes),
+            *diagnostics.lax_alpha(data.alpha),
             *drawing.warnings,
             *self.charts.warnings(chart),
         ]
@@ -142,7 +142,7 @@ def _count(
     if request.kind != "trend":
         return need, rows.summarise(need)
     tried = []
-    for reading in columns.readings(rows.table, need):
+    for reading in kinds.readings(rows.table, need):
         read = rows.summarise(reading)
         if read.census.numbers[need.numbers[0]].numbers:
             return reading, read

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from stat_agent_mcp.domain.checks.filter_warnings import filter_warnings
 from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.filters import filter_warnings
 from stat_agent_mcp.domain.limits import RowLimits, Scope
 from stat_agent_mcp.domain.names import resolve
 from stat_agent_mcp.domain.selection import RowArguments, Selection

@@ -1,8 +1,10 @@
-"""MCP over Streamable HTTP."""
+"""MCP over Streamable HTTP, behind one static bearer token."""
 
+import hashlib
+import hmac
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,10 +14,9 @@ from mcp.server.transport_security import TransportSecuritySettings
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from stat_agent_mcp.adapters.mcp.admin import AdminRoutes
-from stat_agent_mcp.adapters.mcp.auth import RequireBearerToken
 
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 _SHUTDOWN_SECONDS = 5
@@ -72,3 +73,28 @@ class HttpTransport:
 
 async def _health(request: Request) -> JSONResponse:
     return JSONResponse({"status": "ok"})
+
+
+class RequireBearerToken:
+    def __init__(self, app: ASGIApp, token: str, public_paths: Collection[str]) -> None:
+        self._app = app
+        self._digest = hashlib.sha256(token.encode()).digest()
+        self._public_paths = public_paths
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if (
+            scope["type"] == "lifespan"
+            or scope["path"] in self._public_paths
+            or self._admits(scope)
+        ):
+            await self._app(scope, receive, send)
+        else:
+            refusal = JSONResponse({"error": "unauthorized"}, 401, {"WWW-Authenticate": "Bearer"})
+            await refusal(scope, receive, send)
+
+    def _admits(self, scope: Scope) -> bool:
+        headers = [value for name, value in scope["headers"] if name == b"authorization"]
+        scheme, _, token = (headers[0] if len(headers) == 1 else b"").partition(b" ")
+        # Digests have one length, so the time taken says nothing of the token's length either.
+        matches = hmac.compare_digest(hashlib.sha256(token).digest(), self._digest)
+        return matches and scheme.lower() == b"bearer"

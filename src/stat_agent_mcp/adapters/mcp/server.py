@@ -5,6 +5,7 @@ reads `true` as 1.
 """
 
 import base64
+import itertools
 import threading
 from collections.abc import Iterator
 from functools import cached_property
@@ -17,7 +18,6 @@ from mcp.server import Server, ServerRequestContext
 from stat_agent_mcp import __version__
 from stat_agent_mcp.adapters.mcp import guidance
 from stat_agent_mcp.adapters.mcp.calls import Calls
-from stat_agent_mcp.adapters.mcp.progress import report_progress
 from stat_agent_mcp.adapters.tools.toolbox import Toolbox
 from stat_agent_mcp.domain.libraries import warm_up
 from stat_agent_mcp.domain.wire.replies import Reply
@@ -25,6 +25,7 @@ from stat_agent_mcp.domain.wire.replies import Reply
 Context = ServerRequestContext[Any]
 
 _WARM_UP_DELAY_SECONDS = 0.1
+_EVERY_SECONDS = 1
 
 
 def build_server(toolbox: Toolbox, calls: Calls) -> Server[Any]:
@@ -92,3 +93,10 @@ class _Tools:
         # The handshake ends with this listing, and the host's first call is seconds away.
         threading.Timer(_WARM_UP_DELAY_SECONDS, warm_up).start()
         return listing
+
+
+async def report_progress(context: ServerRequestContext[Any]) -> None:
+    """Runs until it is cancelled. An engine cannot say how far it is, so there is no total."""
+    for seconds in itertools.count(_EVERY_SECONDS, _EVERY_SECONDS):
+        await anyio.sleep(_EVERY_SECONDS)
+        await context.session.report_progress(seconds, None, f"Still working after {seconds} s.")

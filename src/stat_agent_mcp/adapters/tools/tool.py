@@ -1,7 +1,6 @@
 """A tool's declaration, from which its schema, help, command, document and script all follow."""
 
 import importlib
-import pkgutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Generic, Literal, TypeVar
@@ -89,14 +88,9 @@ AnyTool = Tool[Any, Any]
 
 
 def tools_of(toolset: str) -> list[AnyTool]:
-    """The `TOOLS` of the toolset's module, or of each module in its folder.
-
-    They are imported on demand, so that a toolset that is off adds nothing to start-up.
-    """
-    home = importlib.import_module(f"{__package__}.toolsets.{toolset}")
-    inside = pkgutil.iter_modules(getattr(home, "__path__", []), f"{home.__name__}.")
-    modules = [importlib.import_module(module.name) for module in inside] or [home]
-    return [tool for module in modules for tool in module.TOOLS]
+    """Imported on demand, so that a toolset that is off adds nothing to start-up."""
+    tools: list[AnyTool] = importlib.import_module(f"{__package__}.toolsets.{toolset}").TOOLS
+    return tools
 
 
 def every_tool() -> Iterator[tuple[str, AnyTool]]:

@@ -1,25 +1,34 @@
-"""The server's side of a worker process. It uses nothing that Windows lacks."""
+"""A worker process: the server's end of its pipe, and its own. It uses nothing Windows lacks."""
 
 import multiprocessing
+import os
 import shutil
+import signal
 import tempfile
+import threading
+from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
-from stat_agent_mcp.adapters.telemetry.steps import Step, current_sink, timed
-from stat_agent_mcp.adapters.workers import child
+from stat_agent_mcp.adapters.telemetry.steps import Step, current_sink, sending_to, timed
+from stat_agent_mcp.adapters.tools.toolbox import Toolbox
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.journal import Call
+from stat_agent_mcp.domain.libraries import warm_up
 from stat_agent_mcp.domain.wire.replies import Reply
 from stat_agent_mcp.ports.workers import WorkerLostError
 
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 1.5
 """How long a worker has to stop by itself, and so to stop the database's work too."""
+READY, CANCEL = "ready", "cancel"
+Build = Callable[[], Toolbox]
+_STOPPING_SECONDS = 2
 
 
 class ProcessWorker:
-    def __init__(self, build: child.Build) -> None:
+    def __init__(self, build: Build) -> None:
         """`build` is pickled, and gives the new process its toolbox."""
         context = multiprocessing.get_context("spawn")
         self._is_ready = False
@@ -28,7 +37,7 @@ class ProcessWorker:
             # Ours to remove, since a worker that is killed cannot.
             self._scratch = tempfile.mkdtemp(prefix="stat-agent-mcp-")
             arguments = (theirs, build, self._scratch)
-            self._process = context.Process(target=child.serve, args=arguments, daemon=True)
+            self._process = context.Process(target=serve, args=arguments, daemon=True)
             self._process.start()
         except OSError as error:
             raise StatError(
@@ -54,11 +63,11 @@ class ProcessWorker:
         try:
             if not self._is_ready and not self._has_message_by(deadline):
                 return Reply.failure(deadline.error()), []  # Slow to start is not stuck.
-            self._is_ready = self._is_ready or self._pipe.recv() == child.READY
+            self._is_ready = self._is_ready or self._pipe.recv() == READY
             self._pipe.send((call, deadline.seconds, deadline.remaining, bool(current_sink())))
             if not self._has_message_by(deadline):
                 if deadline.is_cancelled:
-                    self._pipe.send(child.CANCEL)
+                    self._pipe.send(CANCEL)
                 if not self._pipe.poll(_GRACE_SECONDS):
                     raise WorkerLostError
             answer: tuple[Reply, list[Step]] = self._pipe.recv()
@@ -78,3 +87,38 @@ class ProcessWorker:
             if self._pipe.poll(_POLL_SECONDS):
                 return True
         return False
+
+
+def serve(pipe: Any, build: Build, scratch: str) -> None:
+    """In the worker: run each call on a thread, and keep listening for a cancellation."""
+    os.dup2(2, 1)  # The server's standard output may be the protocol's wire.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, whose end is ours.
+    tempfile.tempdir = scratch
+    toolbox, deadline = build(), Deadline(0)
+    running = _started(warm_up)
+
+    def answer(call: Call, deadline: Deadline, is_traced: bool) -> None:
+        steps: list[Step] = []  # The server exports them, since we may be killed at any time.
+        with suppress(OSError), sending_to(steps.append if is_traced else None):
+            pipe.send((toolbox.call(call.tool, call.arguments, deadline), steps))
+
+    # However the server ends, even by SIGKILL, its end of the pipe closes.
+    with suppress(EOFError, OSError):
+        pipe.send(READY)
+        while True:
+            if (message := pipe.recv()) == CANCEL:
+                deadline.cancel()
+            else:
+                call, seconds, remaining, is_traced = message
+                deadline = Deadline(seconds, remaining=remaining)
+                running = _started(answer, call, deadline, is_traced)
+    deadline.cancel()
+    running.join(_STOPPING_SECONDS)
+    shutil.rmtree(scratch, ignore_errors=True)
+    os._exit(0)
+
+
+def _started(work: Callable[..., None], *arguments: object) -> threading.Thread:
+    thread = threading.Thread(target=work, args=arguments, daemon=True)
+    thread.start()
+    return thread

@@ -20,6 +20,8 @@ from stat_agent_mcp.domain.workspaces import (
     WorkspaceState,
 )
 
+_CLOSING_SECONDS, _POLL_SECONDS = 10, 0.05
+
 
 class QueuedJob:
     def __init__(self, call: Call, deadline: Deadline, *, in_background: bool = False) -> None:
@@ -66,9 +68,6 @@ class QueuedJob:
     def wait(self, seconds: float) -> Reply | None:
         self._ended.wait(seconds)
         return self.reply
-
-
-_CLOSING_SECONDS, _POLL_SECONDS = 10, 0.05
 
 
 class QueuedWorkspace:

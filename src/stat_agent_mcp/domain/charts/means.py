@@ -1,39 +1,79 @@
-"""Each group's mean, with its interval."""
+"""Each group's mean, and the interval to draw around a mean."""
 
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
 from statistics import median_low
+from typing import Self
 
 from stat_agent_mcp.domain.charts import scales
+from stat_agent_mcp.domain.charts.drawing import ChartData, Drawing, name_of
 from stat_agent_mcp.domain.charts.figures import MeanSeries, MeansFigures
-from stat_agent_mcp.domain.charts.intervals import Intervals
 from stat_agent_mcp.domain.charts.specifications import Forest, ForestRow
-from stat_agent_mcp.domain.charts.subject import ChartData, Drawing, name_of
 from stat_agent_mcp.domain.checks.outliers import unreliable_means
+from stat_agent_mcp.domain.libraries import proportion, stats
+from stat_agent_mcp.domain.summarising.distributions import Range
 from stat_agent_mcp.domain.summarising.needs import MomentsOf
-from stat_agent_mcp.domain.summarising.summaries import GroupedMoments, Key
+from stat_agent_mcp.domain.summarising.summaries import GroupedMoments, Key, Moments
 from stat_agent_mcp.domain.values import listed, quoted
 
 _WILD_SPREAD = 50
 
 
-def means(subject: ChartData) -> Drawing:
-    need = MomentsOf(**subject.same_rows)
-    moments = subject.source.summary(need)
-    intervals = Intervals.suiting(moments.values(), subject.alpha)
-    ends = {key: intervals.around(moments[key]) for key in subject.sizes}
+@dataclass(frozen=True)
+class Intervals:
+    alpha: float
+    of_shares: bool
+    """Every value is 0 or 1, for which a t interval would stray below 0 or shrink to nothing."""
+
+    @classmethod
+    def suiting(cls, groups: Iterable[Moments], alpha: float) -> Self:
+        return cls(alpha, all(map(_is_zeros_and_ones, groups)))
+
+    @property
+    def method(self) -> str:
+        return "Wilson" if self.of_shares else "t"
+
+    def around(self, group: Moments) -> Range | None:
+        """None where the rows give no measure of the mean's uncertainty."""
+        if self.of_shares:
+            ones = round(group.n * group.mean)
+            lower, upper = proportion.proportion_confint(ones, group.n, self.alpha, "wilson")
+            return float(lower), float(upper)
+        if group.is_constant:
+            return None
+        margin = float(stats.t.isf(self.alpha / 2, group.n - 1)) * math.sqrt(
+            group.variance / group.n
+        )
+        return group.mean - margin, group.mean + margin
+
+
+def _is_zeros_and_ones(group: Moments) -> bool:
+    """Between 0 and 1, only such values have the largest variance that their mean allows."""
+    largest = group.n * group.mean * (1 - group.mean)
+    has_ends = {float(group.minimum[0]), float(group.maximum[0])} <= {0, 1}
+    return has_ends and math.isclose(group.comoments[0, 0], largest, rel_tol=1e-9)
+
+
+def means(data: ChartData) -> Drawing:
+    need = MomentsOf(**data.same_rows)
+    moments = data.source.summary(need)
+    intervals = Intervals.suiting(moments.values(), data.alpha)
+    ends = {key: intervals.around(moments[key]) for key in data.sizes}
     rows = {
-        key: ForestRow(subject.label(key), moments[key].mean, *(ends[key] or (None, None)))
-        for key in subject.sizes
+        key: ForestRow(data.label(key), moments[key].mean, *(ends[key] or (None, None)))
+        for key in data.sizes
     }
-    glimpse = subject.source.glimpse
-    warnings = [*unreliable_means(need, moments, glimpse, [quoted(subject.outcome)], "a box chart")]
-    if bare := [name_of(key) if key else subject.outcome for key in ends if ends[key] is None]:
+    glimpse = data.source.glimpse
+    warnings = [*unreliable_means(need, moments, glimpse, [quoted(data.outcome)], "a box chart")]
+    if bare := [name_of(key) if key else data.outcome for key in ends if ends[key] is None]:
         warnings.append(f"No interval is drawn for {listed(bare, most=5)}, where no values differ.")
     groups = [
-        MeanSeries(**subject.series(key), mean=row.estimate, lower=row.lower, upper=row.upper)
+        MeanSeries(**data.series(key), mean=row.estimate, lower=row.lower, upper=row.upper)
         for key, row in rows.items()
     ]
-    figures = MeansFigures(level=1 - subject.alpha, method=intervals.method, groups=groups)
-    return Drawing(_chart(subject, rows, _wild(moments), intervals), figures, moments, warnings)
+    figures = MeansFigures(level=1 - data.alpha, method=intervals.method, groups=groups)
+    return Drawing(_chart(data, rows, _wild(moments), intervals), figures, moments, warnings)
 
 
 def _wild(moments: GroupedMoments) -> set[Key]:
@@ -44,16 +84,16 @@ def _wild(moments: GroupedMoments) -> set[Key]:
 
 
 def _chart(
-    subject: ChartData, rows: dict[Key, ForestRow], wild: set[Key], intervals: Intervals
+    data: ChartData, rows: dict[Key, ForestRow], wild: set[Key], intervals: Intervals
 ) -> Forest:
     calm = (row for key, row in rows.items() if key not in wild)
     shown = (x for row in calm for x in (row.estimate, row.lower, row.upper) if x is not None)
-    notes = [f"Lines are {subject.level} {intervals.method} intervals."]
+    notes = [f"Lines are {data.level} {intervals.method} intervals."]
     notes += ["Groups can differ even where their intervals overlap."] if len(rows) > 1 else []
     notes += ["An arrowhead marks what lies off the scale."] if wild else []
     return Forest(
-        title=subject.titled(f"Mean {subject.outcome}"),
-        axis_label=f"Mean {subject.outcome}",
+        title=data.titled(f"Mean {data.outcome}"),
+        axis_label=f"Mean {data.outcome}",
         rows=[*rows.values()],
         reference=None,
         as_percent=intervals.of_shares,

@@ -5,9 +5,9 @@ import random
 from collections.abc import Iterable, Iterator
 
 from stat_agent_mcp.domain.charts import scales
+from stat_agent_mcp.domain.charts.drawing import ChartData, Drawing
 from stat_agent_mcp.domain.charts.figures import FitSeries, ScatterFigures
 from stat_agent_mcp.domain.charts.specifications import Cloud, Scatter
-from stat_agent_mcp.domain.charts.subject import ChartData, Drawing
 from stat_agent_mcp.domain.checks.outliers import unreliable_means
 from stat_agent_mcp.domain.summarising.distributions import Box, Point, PointsOf, Range
 from stat_agent_mcp.domain.summarising.needs import MomentsOf
@@ -17,50 +17,48 @@ from stat_agent_mcp.domain.values import quoted
 MOST_POINTS = 2000
 
 
-def scatter(subject: ChartData) -> Drawing:
-    need = MomentsOf(**subject.same_rows)
-    moments, points = subject.source.summary(need), _points(subject)
-    fits = {key: _fit(subject, key, moments[key]) for key in subject.sizes}
+def scatter(data: ChartData) -> Drawing:
+    need = MomentsOf(**data.same_rows)
+    moments, points = data.source.summary(need), _points(data)
+    fits = {key: _fit(data, key, moments[key]) for key in data.sizes}
     views = [_view(points.values(), moments, axis) for axis in (0, 1)]
     drawn = sum(map(len, points.values()))
     figures = ScatterFigures(
-        points_drawn=drawn, points_sampled=drawn < subject.n, groups=[*fits.values()]
+        points_drawn=drawn, points_sampled=drawn < data.n, groups=[*fits.values()]
     )
-    notes = [*_sampling(subject, drawn), *_strays(subject, moments, views)]
+    notes = [*_sampling(data, drawn), *_strays(data, moments, views)]
     chart = Scatter(
-        title=subject.titled(f"{subject.outcome} against {subject.second}"),
-        x_label=subject.second,
-        y_label=subject.outcome,
+        title=data.titled(f"{data.outcome} against {data.second}"),
+        x_label=data.second,
+        y_label=data.outcome,
         series=[
-            Cloud(subject.label(key), points[key], _line(fit, moments[key], views[0]))
+            Cloud(data.label(key), points[key], _line(fit, moments[key], views[0]))
             for key, fit in fits.items()
         ],
         x_view=views[0],
         y_view=views[1],
-        note=" ".join([f"Least-squares fit to all {subject.n:,} rows.", *notes]),
+        note=" ".join([f"Least-squares fit to all {data.n:,} rows.", *notes]),
     )
-    glimpse, names = subject.source.glimpse, [*map(quoted, need.numbers)]
+    glimpse, names = data.source.glimpse, [*map(quoted, need.numbers)]
     warnings = [*notes, *unreliable_means(need, moments, glimpse, names, "spearman_correlation")]
     if any(fit.slope is None for fit in fits.values()):
-        warnings.append(f"No line is fitted where {quoted(subject.second)} has only one value.")
+        warnings.append(f"No line is fitted where {quoted(data.second)} has only one value.")
     return Drawing(chart, figures, moments, warnings)
 
 
-def _points(subject: ChartData) -> dict[Key, list[Point]]:
-    found = subject.source.sample(PointsOf(**subject.same_rows), MOST_POINTS)
-    keyed = [(key, point) for key in subject.sizes for point in found.get(key, [])]
+def _points(data: ChartData) -> dict[Key, list[Point]]:
+    found = data.source.sample(PointsOf(**data.same_rows), MOST_POINTS)
+    keyed = [(key, point) for key in data.sizes for point in found.get(key, [])]
     kept = random.Random(0).sample(keyed, min(len(keyed), MOST_POINTS))
-    return {key: [point for own, point in kept if own == key] for key in subject.sizes}
+    return {key: [point for own, point in kept if own == key] for key in data.sizes}
 
 
-def _fit(subject: ChartData, key: Key, group: Moments) -> FitSeries:
+def _fit(data: ChartData, key: Key, group: Moments) -> FitSeries:
     (xx, xy), (_, yy) = group.comoments.tolist()
     slope = xy / xx if xx else math.nan
     correlation = max(-1, min(xy / math.sqrt(xx) / math.sqrt(yy), 1)) if xx and yy else None
     intercept = group.of(1).mean - slope * group.mean
-    return FitSeries(
-        **subject.series(key), slope=slope, intercept=intercept, correlation=correlation
-    )
+    return FitSeries(**data.series(key), slope=slope, intercept=intercept, correlation=correlation)
 
 
 def _line(fit: FitSeries, group: Moments, view: Range) -> list[Point]:
@@ -80,13 +78,13 @@ def _extremes(moments: GroupedMoments, axis: int) -> Range:
     return scales.span(float(end[axis]) for m in moments.values() for end in (m.minimum, m.maximum))
 
 
-def _sampling(subject: ChartData, drawn: int) -> Iterator[str]:
-    if drawn < subject.n:
-        yield f"The points are a random sample of {drawn:,} of the {subject.n:,} rows."
+def _sampling(data: ChartData, drawn: int) -> Iterator[str]:
+    if drawn < data.n:
+        yield f"The points are a random sample of {drawn:,} of the {data.n:,} rows."
 
 
-def _strays(subject: ChartData, moments: GroupedMoments, views: list[Range]) -> Iterator[str]:
-    for axis, column in enumerate(subject.rows.numbers):
+def _strays(data: ChartData, moments: GroupedMoments, views: list[Range]) -> Iterator[str]:
+    for axis, column in enumerate(data.rows.numbers):
         if how_far := scales.beyond(views[axis], _extremes(moments, axis)):
             yield (
                 f"Some rows lie outside the chart but count in the fit: {quoted(column)} goes "

@@ -1,4 +1,4 @@
-"""From an experiment's measurements to its readout."""
+"""From an experiment's measurements to its readout, with the check of its split."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -7,30 +7,39 @@ from itertools import product
 from stat_agent_mcp.domain.checks.vetting import vet
 from stat_agent_mcp.domain.corrections import benjamini_hochberg, holm
 from stat_agent_mcp.domain.errors import Code, StatError
-from stat_agent_mcp.domain.experiments import allocation, wording
+from stat_agent_mcp.domain.experiments import wording
 from stat_agent_mcp.domain.experiments.design import Experiment
 from stat_agent_mcp.domain.experiments.effects import Effect
 from stat_agent_mcp.domain.experiments.metrics import MeasuredMetric
-from stat_agent_mcp.domain.experiments.results import MetricComparison, NotTested, Readout, Subject
+from stat_agent_mcp.domain.experiments.results import (
+    ArmSize,
+    MetricComparison,
+    NotTested,
+    Readout,
+    SampleRatio,
+    Subject,
+)
+from stat_agent_mcp.domain.libraries import stats
 from stat_agent_mcp.domain.procedures.designs import shown
 from stat_agent_mcp.domain.selection import Glimpse
 from stat_agent_mcp.domain.summarising.measures import Measurements
 from stat_agent_mcp.domain.summarising.needs import MAX_GROUPS, Summarised, too_many_groups
-from stat_agent_mcp.domain.summarising.summaries import Key
-from stat_agent_mcp.domain.values import Label, label_order, quoted
+from stat_agent_mcp.domain.summarising.summaries import Counts, Key
+from stat_agent_mcp.domain.values import Label, label_of, label_order, listed, quoted
 
 MAX_COMPARISONS = 3000
 
 _METHODS = {"holm": holm, "benjamini_hochberg": benjamini_hochberg}
 
 Read = Summarised[Measurements]
+_MISMATCH = 0.001
 
 
 def readout(
     experiment: Experiment, whole: Read, segments: Read | None, glimpse: Glimpse
 ) -> Readout:
-    arms = allocation.arms_of(experiment, list(whole.census.spellings[experiment.grouping_column]))
-    ratio = allocation.sample_ratio(arms, whole.summary.sizes, experiment.expected_proportions)
+    arms = arms_of(experiment, list(whole.census.spellings[experiment.grouping_column]))
+    ratio = sample_ratio(arms, whole.summary.sizes, experiment.expected_proportions)
     metrics = _metrics(experiment, whole, by_segment=False)
     overall, segmented = _Family(experiment, arms), _Family(experiment, arms)
     sound = [position for position, metric in enumerate(metrics) if overall.admits(metric, glimpse)]
@@ -154,3 +163,55 @@ def _segments(experiment: Experiment, read: Read, arms: int) -> list[Label]:
             f"That makes {count:,} comparisons, and the limit is {MAX_COMPARISONS:,}. {advice}",
         )
     return found
+
+
+def arms_of(experiment: Experiment, found: Sequence[Label]) -> list[Label]:
+    """Control, then the treatments, each spelled as the data spells it."""
+    spelled = {label: label for label in sorted(found, key=label_order)}
+    control = spelled.get(label_of(experiment.control_value))
+    column = quoted(experiment.grouping_column)
+    if control is None:
+        raise StatError(
+            Code.INVALID_GROUP_VALUES,
+            f"control_value {quoted(experiment.control_value)} never occurs in column {column}. "
+            f"Its values include {listed(spelled)}.",
+        )
+    named = [spelled[label_of(value)] for value in experiment.treatment_values or ()]
+    if not (treatments := named or [label for label in spelled if label != control]):
+        raise StatError(
+            Code.INVALID_GROUP_VALUES,
+            f"Column {column} holds only {quoted(control)}, so there is no treatment. Widen where.",
+        )
+    return [control, *treatments]
+
+
+def sample_ratio(
+    arms: Sequence[Label], sizes: Counts, planned: Sequence[float] | None
+) -> SampleRatio:
+    weights = planned or [1.0] * len(arms)
+    if len(weights) != len(arms):
+        raise StatError(
+            Code.INVALID_REQUEST,
+            f"expected_proportions needs {len(arms)} values, for {listed(arms)} in that order.",
+        )
+    counts = [sizes.get((arm,), 0) for arm in arms]
+    if not (total := sum(counts)):
+        raise StatError(
+            Code.INSUFFICIENT_OBSERVATIONS,
+            "Every unit is in more than one arm. Give the unit that was randomised as unit_column.",
+        )
+    shares = [weight / sum(weights) for weight in weights]
+    p_value = float(stats.chisquare(counts, [total * share for share in shares]).pvalue)
+    return SampleRatio(
+        p_value=p_value,
+        mismatch=p_value < _MISMATCH,
+        arms=[
+            ArmSize(
+                group_value=shown(arm),
+                sample_size=n,
+                proportion=n / total,
+                expected_proportion=share,
+            )
+            for arm, n, share in zip(arms, counts, shares, strict=True)
+        ],
+    )

@@ -1,14 +1,58 @@
-"""The demo's tables, the same on every machine."""
+"""The demo's tables, the same on every machine, as frames or as a new SQLite file."""
 
 from __future__ import annotations
 
 import math
+import os
 import random
+import sqlite3
+import tempfile
+from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import NormalDist
 
+from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.libraries import pd
 from stat_agent_mcp.domain.selection import Row
+
+TRUE_REVENUE_LIFTS = {"control": 0.0, "one_page": 0.06, "new_colour": 0.0}
+"""Of `checkout_experiment`. No arm changes anything else."""
+
+
+def create_demo(path: Path) -> bool:
+    """Publish the database whole or not at all. Returns False if something is there already."""
+    try:
+        if path.exists():
+            return False
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".demo-") as folder:
+            draft = Path(folder, "draft.sqlite3")
+            _write(draft)
+            try:
+                os.link(draft, path)  # Unlike a rename, a link never replaces a file.
+            except FileExistsError:
+                return False
+    except (OSError, sqlite3.Error) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise StatError(
+            Code.CONNECTION_FAILURE,
+            f"The demo database could not be written ({cause}). Choose a writable local folder.",
+        ) from error
+    return True
+
+
+def _write(path: Path) -> None:
+    with closing(sqlite3.connect(path)) as database, database:
+        for table in demo_tables():
+            columns = ", ".join(
+                f"{name} {definition}" for name, definition in table.columns.items()
+            )
+            marks = ", ".join("?" * len(table.columns))
+            database.execute(f"CREATE TABLE {table.name} ({columns})")
+            database.executemany(f"INSERT INTO {table.name} VALUES ({marks})", table.rows)
+        if database.execute("PRAGMA integrity_check").fetchall() != [("ok",)]:
+            raise sqlite3.DatabaseError("it failed its integrity check")
 
 
 @dataclass(frozen=True)
@@ -28,10 +72,6 @@ def demo_frames() -> dict[str, pd.DataFrame]:
         table.name: pd.DataFrame(table.rows, columns=list(table.columns), dtype=object)
         for table in demo_tables()
     }
-
-
-TRUE_REVENUE_LIFTS = {"control": 0.0, "one_page": 0.06, "new_colour": 0.0}
-"""Of `checkout_experiment`. No arm changes anything else."""
 
 
 def _checkout_experiment() -> DemoTable:
