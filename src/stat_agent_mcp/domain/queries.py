@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -15,9 +15,30 @@ MAX_SQL_NESTING = 30
 
 Sql = Annotated[str, Field(min_length=1, max_length=MAX_SQL_CHARACTERS), AfterValidator(storable)]
 Verdict = Literal["ok", "warn", "reject"]
-Grammar = Literal["sqlite", "duckdb", "postgres", "mysql"]
+Grammar = str
+"""The SQL that an engine takes, by sqlglot's name for it."""
 TableNames = Mapping[tuple[str, str], str]
 """From (schema, name) in SQL, where the schema may be empty, to the name in the catalogue."""
+
+
+class DescribedGrammar(str):
+    """A grammar that also says what a prompt needs to know of it."""
+
+    display_name: str
+    quote: str
+    """The mark on each side of a quoted name."""
+    _known: ClassVar[dict[Grammar, "DescribedGrammar"]] = {}
+
+    @classmethod
+    def declare(cls, name: Grammar, display_name: str, quote: str = '"') -> "DescribedGrammar":
+        grammar = cls._known[name] = cls(name)
+        grammar.display_name, grammar.quote = display_name, quote
+        return grammar
+
+    @classmethod
+    def of(cls, grammar: Grammar) -> "DescribedGrammar":
+        """Another program's adapter may give a plain "mysql", which still needs backquotes."""
+        return cls._known.get(grammar) or cls.declare(grammar, display_name=grammar)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, ValidationError, computed_field, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from stat_agent_mcp.adapters.sql.engines import declared_engines
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.settings.fields import CommaSeparated, missing_extra
 from stat_agent_mcp.settings.language_model import LanguageModelOptions
@@ -65,9 +66,11 @@ class Settings(
         if self.is_absent and not is_created_if_absent:
             name = "STAT_MCP_SQLITE_PATH" if self.sqlite_path else "STAT_MCP_SOURCE (or SOURCE)"
             raise ValueError(f"{name} names nothing that exists; correct the path")
-        if self.engine == "spark" and {"sql", "ask"}.intersection(self.toolsets):
+        engine = declared_engines().get(self.engine)
+        if engine and not engine.guard_rules and {"sql", "ask"}.intersection(self.toolsets):
             raise ValueError(
-                "STAT_MCP_TOOLSETS: Spark has no read-only mode, so leave out sql and ask (and all)"
+                f"STAT_MCP_TOOLSETS: {engine.name.capitalize()} has no read-only mode, so leave "
+                "out sql and ask (and all)"
             )
         return self
 

@@ -2,35 +2,16 @@
 
 import os
 import re
-from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Self
 
-from pydantic import (
-    BaseModel,
-    Field,
-    computed_field,
-    model_validator,
-)
+from pydantic import BaseModel, Field, computed_field, model_validator
 
-from stat_agent_mcp.adapters.files.formats import SUFFIXES
+from stat_agent_mcp.adapters.sql.engines import declared_engines
 from stat_agent_mcp.settings.fields import CommaSeparated, missing_extra
 
 _URL = re.compile(r"([a-z][a-z0-9]+)(\+\w+)?://", re.IGNORECASE)
-_SERVERS = {
-    "postgresql": "postgresql",
-    "postgres": "postgresql",
-    "mysql": "mysql",
-    "mariadb": "mysql",
-    "sc": "spark",
-}
-_DRIVERS = {
-    "postgresql": ("psycopg", "postgres"),
-    "mysql": ("pymysql", "mysql"),
-    "spark": ("pyspark", "spark"),
-}
-"""Each server's driver, and the extra that installs it."""
 
 
 class SourceOptions(BaseModel):
@@ -49,15 +30,18 @@ class SourceOptions(BaseModel):
 
     @model_validator(mode="after")
     def _engine_can_serve(self) -> Self:
-        if self.engine in _DRIVERS and not find_spec(_DRIVERS[self.engine][0]):
-            raise ValueError(missing_extra("This source", _DRIVERS[self.engine][1]))
-        if self.schemas and self.engine not in {"duckdb", *_DRIVERS}:
+        engine = declared_engines().get(self.engine)
+        if engine and engine.driver and not find_spec(engine.driver):
+            raise ValueError(missing_extra("This source", engine.extra))
+        if self.schemas and not (engine and engine.has_schemas):
             raise ValueError("STAT_MCP_SCHEMAS does not apply to this source, which has no schemas")
         return self
 
     @property
     def is_absent(self) -> bool:
-        return self.engine in {"sqlite", "duckdb", "files"} and not _exists(self.location)
+        engine = declared_engines().get(self.engine)
+        # Path.exists would raise on a name that is too long, and quote it.
+        return bool(engine and not engine.url_schemes) and not os.path.exists(self.location)  # noqa: PTH110
 
     @computed_field(repr=False)  # type: ignore[prop-decorator]
     @property
@@ -71,12 +55,7 @@ class SourceOptions(BaseModel):
         if self.sqlite_path:
             return "sqlite"
         if url := _URL.match(self.location):
-            if url[1].lower() not in _SERVERS:
-                raise ValueError(
-                    "STAT_MCP_SOURCE (or SOURCE) must be a path, or a postgresql://, mysql:// or "
-                    "sc:// URL"
-                )
-            return _SERVERS[url[1].lower()]
+            return _engine_of_scheme(url[1].lower())
         return "memory" if self.source == "memory:" else _engine_of_path(Path(self.location))
 
     @computed_field  # type: ignore[prop-decorator]
@@ -85,14 +64,16 @@ class SourceOptions(BaseModel):
         return self.connection_name or ("demo_sqlite" if self.sqlite_path else self.engine)
 
 
-def _exists(path: str) -> bool:
-    return os.path.exists(path)  # noqa: PTH110 - Path.exists raises, quoting a name that is too long.
+def _engine_of_scheme(scheme: str) -> str:
+    servers = [engine for engine in declared_engines().values() if engine.url_schemes]
+    for server in servers:
+        if scheme in server.url_schemes:
+            return server.name
+    *others, last = sorted((f"{x.url_schemes[0]}://" for x in servers), key=len, reverse=True)
+    raise ValueError(
+        f"STAT_MCP_SOURCE (or SOURCE) must be a path, or a {', '.join(others)} or {last} URL"
+    )
 
 
 def _engine_of_path(path: Path) -> str:
-    if path.suffix.lower() in SUFFIXES - {".duckdb"} or (_exists(str(path)) and path.is_dir()):
-        return "files"
-    with suppress(OSError), path.open("rb") as file:  # Both kinds of database may end in .db.
-        if file.read(12)[8:] == b"DUCK":
-            return "duckdb"
-    return "duckdb" if path.suffix.lower() == ".duckdb" else "sqlite"
+    return next((x.name for x in declared_engines().values() if x.recognises(path)), "sqlite")

@@ -6,18 +6,18 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from stat_agent_mcp.adapters.guard.rules import RULES
+from stat_agent_mcp.adapters.sql.engines import GuardRules
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.names import suggest
-from stat_agent_mcp.domain.queries import Grammar, TableNames, unsafe
+from stat_agent_mcp.domain.queries import TableNames, unsafe
 from stat_agent_mcp.domain.values import quoted
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
 class TableReferences:
-    def __init__(self, grammar: Grammar, tables: TableNames) -> None:
-        self._grammar, self._rules = grammar, RULES[grammar]
+    def __init__(self, rules: GuardRules, tables: TableNames) -> None:
+        self._rules = rules
         self._known = set(tables.values())
         self._tables = {(self._stored(a), self._stored(b)): x for (a, b), x in tables.items()}
 
@@ -30,8 +30,10 @@ class TableReferences:
                 yield node
             elif isinstance(node, exp.Lateral) and not isinstance(node.this, exp.Query):
                 self._require_harmless(node.this)
-            elif isinstance(node, exp.In) and self._grammar == "sqlite" and node.args.get("field"):
-                yield node.args["field"]  # SQLite reads `x IN name` as a whole table.
+            elif (
+                isinstance(node, exp.In) and self._rules.in_reads_tables and node.args.get("field")
+            ):
+                yield node.args["field"]
 
     def _resolved(self, source: exp.Expr) -> str | None:
         if not isinstance(source, exp.Table | exp.Column) or not isinstance(
@@ -40,9 +42,9 @@ class TableReferences:
             self._require_harmless(source.this if isinstance(source, exp.Table) else source)
             return None
         *schema, name = (self._written(part) for part in source.parts)
-        if not schema and (name in self._ctes_seen_from(source) or self._is_dual(name)):
+        if not schema and (name in self._ctes_seen_from(source) or self._is_dummy(name)):
             return None
-        is_shadowed = self._grammar == "postgres" and not schema and name.startswith("pg_")
+        is_shadowed = not schema and name.startswith(self._rules.system_prefixes)
         if is_shadowed or not (found := self._tables.get((".".join(schema), name))):
             written = ".".join([*schema, name])
             raise StatError(
@@ -66,20 +68,18 @@ class TableReferences:
             child = path[-1]
             if isinstance(parent, exp.With) and child in parent.expressions:
                 before = parent.expressions[: child.index]
-                seen += parent.expressions if self._grammar == "sqlite" else before
+                seen += parent.expressions if self._rules.ctes_see_each_other else before
                 seen += [child] if parent.recursive and _is_in_last_branch(child, path) else []
             elif (clause := parent.args.get("with_")) and clause is not child:
                 seen += clause.expressions
             path.append(parent)
         return {self._written(cte.args["alias"].this) for cte in seen}
 
-    def _is_dual(self, name: str) -> bool:
-        return (
-            self._grammar == "mysql" and name.lower() == "dual" and ("", name) not in self._tables
-        )
+    def _is_dummy(self, name: str) -> bool:
+        return name.lower() == self._rules.dummy_table and ("", name) not in self._tables
 
     def _written(self, name: exp.Expr) -> str:
-        folds = self._grammar == "postgres" and not name.args.get("quoted")
+        folds = self._rules.lowers_unquoted_names and not name.args.get("quoted")
         return name.name.translate(_ASCII_LOWER) if folds else self._stored(name.name)
 
     def _stored(self, name: str) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 import duckdb
 
+from stat_agent_mcp.adapters.sql.engines.duckdb import GRAMMAR
 from stat_agent_mcp.adapters.sql.engines.duckdb.connection import DuckDbSession
 from stat_agent_mcp.adapters.sql.engines.duckdb.dialect import kind_of
 from stat_agent_mcp.adapters.sql.querying import Opened, Querying
@@ -20,7 +21,7 @@ _PAIRING = {"CROSS_PRODUCT", "NESTED_LOOP_JOIN", "BLOCKWISE_NL_JOIN"}
 
 
 class DuckDbQuerying(Querying):
-    grammar = "duckdb"
+    grammar = GRAMMAR
     session: DuckDbSession
 
     def _confine(self, query: Query) -> Iterable[str]:

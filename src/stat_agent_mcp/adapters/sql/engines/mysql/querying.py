@@ -9,6 +9,7 @@ import pymysql
 from pymysql.constants import FIELD_TYPE
 from pymysql.cursors import SSCursor
 
+from stat_agent_mcp.adapters.sql.engines.mysql import GRAMMAR
 from stat_agent_mcp.adapters.sql.engines.mysql.dialect import kind_of
 from stat_agent_mcp.adapters.sql.querying import Opened, Querying
 from stat_agent_mcp.adapters.sql.session import Session
@@ -32,7 +33,7 @@ _TYPES = {
 
 
 class MySqlQuerying(Querying):
-    grammar = "mysql"
+    grammar = GRAMMAR
 
     def __init__(self, session: Session, connection: Any) -> None:
         super().__init__(session)

@@ -11,6 +11,7 @@ from typing import Any
 
 import psycopg
 
+from stat_agent_mcp.adapters.sql.engines.postgres import GRAMMAR
 from stat_agent_mcp.adapters.sql.engines.postgres.dialect import kind_of
 from stat_agent_mcp.adapters.sql.querying import Opened, Querying
 from stat_agent_mcp.adapters.sql.session import Session
@@ -37,7 +38,7 @@ _TYPES = """
 
 
 class PostgresQuerying(Querying):
-    grammar = "postgres"
+    grammar = GRAMMAR
 
     def __init__(self, session: Session, connection: psycopg.Connection[Any]) -> None:
         super().__init__(session)

@@ -2,5 +2,13 @@
 
 import warnings
 
+from stat_agent_mcp.adapters.sql.engines import EngineDeclaration
+
 # Here, because the client warns about its pandas support as soon as it is imported.
 warnings.filterwarnings("ignore", module="pyspark")
+
+ENGINES = [
+    EngineDeclaration(
+        name="spark", url_schemes=("sc",), driver="pyspark", extra="spark", has_schemas=True
+    )
+]

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 
+from stat_agent_mcp.adapters.sql.engines.sqlite import GRAMMAR
 from stat_agent_mcp.adapters.sql.querying import Opened, Querying
 from stat_agent_mcp.adapters.sql.session import Session
 from stat_agent_mcp.domain.queries import CostlyStep, Query, QueryPlan
@@ -16,7 +17,7 @@ _FORBIDDEN_FUNCTIONS = {"load_extension", "fts3_tokenizer"}
 
 
 class SqliteQuerying(Querying):
-    grammar = "sqlite"
+    grammar = GRAMMAR
 
     def __init__(self, session: Session, connection: sqlite3.Connection) -> None:
         super().__init__(session)
