@@ -12,8 +12,13 @@ import pytest
 from pytest import approx
 
 from stat_agent_mcp.__main__ import main
+from stat_agent_mcp.adapters.scripts import writer
+from stat_agent_mcp.adapters.scripts.assembly import standalone
+from stat_agent_mcp.adapters.sql.engines import declared_engines
+from stat_agent_mcp.domain.errors import StatError
 from stat_agent_mcp.domain.fingerprints import digest
 from stat_agent_mcp.domain.procedures.catalogue import CATALOGUE
+from stat_agent_mcp.domain.receipts import Receipt
 from tests.support.results import (
     TWO_COLUMNS,
 )
@@ -142,6 +147,46 @@ def test_the_script_runs_alone(desk, welch):
 
     assert "stat_agent_mcp" not in Path(script).read_text(encoding="utf-8")
     assert json.loads(ran.stdout)["p_value"] == approx(welch["p_value"])
+
+
+def test_every_engine_has_a_loader_and_all_modules_can_share_a_script():
+    modules = [writer.ROWS, writer.SOURCES, *writer.LOADERS.values(), *writer.ANALYSES.values()]
+
+    script = standalone("\n".join(f"load_{engine}" for engine in declared_engines()), modules)
+
+    assert all(f"def load_{engine}(" in script for engine in declared_engines())
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"tool": "../writer"},
+        {"tool": "__init__"},
+        {"engine": "../sqlite/sqlite"},
+        {"engine": "*"},
+        {"engine": "spark", "request": {"query": "SELECT 1"}},
+        {"request": {"table": "t", "test_id": "print_figures"}},
+    ],
+    ids=str,
+)
+def test_a_receipt_chooses_only_among_the_code_that_exists(welch, changes):
+    with pytest.raises(StatError):
+        writer.write_script([Receipt(**welch["receipt"] | changes)])
+
+
+def test_a_programs_own_test_inherits_a_script_or_brings_one(desk, monkeypatch):
+    class Inheriting(CATALOGUE["welch_t_test"]):
+        test_id = "inheriting"
+
+    class Pooled(Inheriting):
+        test_id = "pooled"
+        pools_variances = True
+        script = "statistic, p_value = stats.ttest_ind(*samples, alternative=side)"
+
+    desk.hold(**stacked(a=A, b=B))
+    for test in (Inheriting, Pooled):
+        monkeypatch.setitem(CATALOGUE, test.test_id, test)
+        desk.assert_reproduces(test.test_id, **TWO_GROUPS)
 
 
 def test_changed_data_exits_with_3_and_lists_what_moved(desk, welch):

@@ -1,16 +1,16 @@
 import json
 from dataclasses import dataclass
-from importlib.resources import files
 
 import duckdb
+import pandas as pd
 import pytest
 
 from stat_agent_mcp.adapters.files.finding import find_tables
 from stat_agent_mcp.adapters.files.preparing import Preparer
+from stat_agent_mcp.adapters.scripts.rows import label, missing
+from stat_agent_mcp.adapters.sql.engines.duckdb.files_script import load_files
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
-
-IMPORTS = "import json, numbers, operator, re\nimport numpy as np\nimport pandas as pd\n"
 
 
 @dataclass
@@ -22,15 +22,6 @@ class Read:
     comments: dict
 
 
-@pytest.fixture(scope="session")
-def script():
-    """What a receipt's standalone script defines."""
-    scripts, names = files("stat_agent_mcp.adapters.scripts"), {}
-    parts = [scripts.joinpath(f"{x}.py.txt").read_text("utf-8") for x in ("rows", "loaders/files")]
-    exec("\n".join([IMPORTS, *parts]), names)
-    return names
-
-
 @pytest.fixture
 def preparer():
     preparer = Preparer()
@@ -39,7 +30,7 @@ def preparer():
 
 
 @pytest.fixture
-def read(tmp_path, preparer, script):
+def read(tmp_path, preparer):
     """Reads a table of `tmp_path`, and checks that a standalone script gets the same values."""
 
     def read(content=None, name="data.csv", table=None):
@@ -53,9 +44,9 @@ def read(tmp_path, preparer, script):
         columns = {name: [row[n] for row in rows] for n, name in enumerate(types)}
         reading = json.dumps(prepared.reading)
         assert tmp_path.name not in reading
-        frame = script["load"](tmp_path, table, json.loads(reading))
-        ours = script["pd"].DataFrame(columns, dtype=object)
-        assert meanings(script, frame) == meanings(script, ours)
+        frame = load_files(tmp_path, table, json.loads(reading))
+        ours = pd.DataFrame(columns, dtype=object)
+        assert meanings(frame) == meanings(ours)
         warnings = " ".join(prepared.warnings)
         return Read(columns, types, warnings, prepared.refusals, prepared.comments)
 
@@ -74,11 +65,11 @@ def refused(read, tmp_path):
     return refused
 
 
-def meanings(script, frame):
+def meanings(frame):
     return {
         name: [
-            None if is_missing else script["label"](cell)
-            for cell, is_missing in zip(column, script["missing"](column), strict=True)
+            None if is_missing else label(cell)
+            for cell, is_missing in zip(column, missing(column), strict=True)
         ]
         for name, column in frame.items()
     }

@@ -97,7 +97,6 @@ class OneWayAnova(SeveralMeans):
         "interval. Tukey's comparisons.",
         example=_EXAMPLE,
     )
-    script = "statistic, p_value = stats.f_oneway(*samples)"
 
     def contrasts(self, names: Sequence[Label], groups: list[Moments]) -> list[post_hoc.Contrast]:
         df = sum(group.n - 1 for group in groups)
@@ -139,7 +138,6 @@ class WelchAnova(SeveralMeans):
         "comparisons carry the intervals.",
         example=_EXAMPLE,
     )
-    script = "statistic, p_value = stats.f_oneway(*samples, equal_var=False)"
 
     def contrasts(self, names: Sequence[Label], groups: list[Moments]) -> list[post_hoc.Contrast]:
         for name, group in zip(names, groups, strict=True):

@@ -33,7 +33,10 @@ class Procedure(Arguments, ABC):
     test_id: ClassVar[str]
     guide: ClassVar[Guide]
     script: ClassVar[str]
-    """The same test on the rows, for a receipt's script. It sets `statistic` and `p_value`."""
+    """Optional code for a receipt's script, in place of a function in its `analyses/run_test.py`.
+
+    It has the fields of that module's `Inputs` as variables, and sets `statistic` and `p_value`.
+    """
 
     alpha: Alpha = 0.05
     on_invalid: OnInvalidNumber = "error"

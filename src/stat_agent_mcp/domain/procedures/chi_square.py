@@ -39,10 +39,6 @@ class ChiSquareTest(designs.SeveralGroups):
         method="No Yates correction. Cramér's V.",
         example={"outcome_column": "converted", "grouping_column": "arm"},
     )
-    script = """
-        table = [[(sample == value).sum() for value in set(outcome)] for sample in samples]
-        statistic, p_value, *_ = stats.chi2_contingency(table, correction=False)
-    """
 
     outcome_column: OutcomeColumn
 
@@ -104,11 +100,6 @@ class GoodnessOfFitTest(designs.SeveralGroups):
             "expected_proportions": [0.5, 0.5],
         },
     )
-    script = """
-        observed = np.array([len(group) for group in groups])
-        shares = np.array(request.get("expected_proportions") or [1] * len(groups))
-        statistic, p_value = stats.chisquare(observed, len(rows) * shares / shares.sum())
-    """
 
     expected_proportions: ExpectedProportions | None = None
 

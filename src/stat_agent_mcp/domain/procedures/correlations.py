@@ -67,10 +67,6 @@ class PearsonCorrelation(Correlation):
         method="The estimate is r and the statistic t, with Fisher's z interval.",
         example=_EXAMPLE,
     )
-    script = """
-        estimate, p_value = stats.pearsonr(outcome, second, alternative=side)
-        statistic = estimate * np.sqrt((len(rows) - 2) / (1 - estimate**2))
-    """
 
     def need(self) -> MomentsOf:
         return MomentsOf(numbers=self.columns)
@@ -100,14 +96,6 @@ class SpearmanCorrelation(Correlation):
         "Fisher's z interval with Bonett and Wright's variance.",
         example=_EXAMPLE,
     )
-    script = """
-        estimate, p_value = stats.spearmanr(outcome, second, alternative=side)
-        if abs(estimate) < 1 - 1e-15:
-            statistic = estimate * np.sqrt((len(rows) - 2) / (1 - estimate**2))
-        else:
-            chance = np.prod(1 / np.arange(1, len(rows) + 1))
-            statistic, p_value = None, max(p_value, 2 * chance if side == "two-sided" else chance)
-    """
 
     def need(self) -> RankProductsOf:
         return RankProductsOf(numbers=self.columns)

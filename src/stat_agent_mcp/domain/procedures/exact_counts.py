@@ -37,11 +37,6 @@ class BinomialTest(Procedure):
         method="The statistic counts successes. Clopper-Pearson interval, and Cohen's h.",
         example={"outcome_column": "converted", "success_value": 1, "null_value": 0.3},
     )
-    script = """
-        statistic = (outcome == success).sum()
-        test = stats.binomtest(statistic, len(rows), request["null_value"], alternative=side)
-        estimate, p_value = test.statistic, test.pvalue
-    """
 
     outcome_column: OutcomeColumn
     success_value: SuccessValue = None
@@ -90,10 +85,6 @@ class FisherExactTest(TwoProportions):
         "its exact interval.",
         example=EXAMPLE,
     )
-    script = """
-        table = [[(sample == success).sum(), (sample != success).sum()] for sample in samples]
-        statistic, p_value = stats.fisher_exact(table, alternative=side)
-    """
 
     def conclude(self, read: Summarised[Counts]) -> Finding:
         first, second = groups = self.trials(read.summary)
@@ -128,12 +119,6 @@ class McNemarTest(designs.TwoColumns):
         "the outcome is a success. Bonett and Price's interval for the difference.",
         example={"outcome_column": "converted", "second_column": "clicked", "success_value": 1},
     )
-    script = """
-        statistic = ((outcome == success) & (second != success)).sum()
-        losses = ((outcome != success) & (second == success)).sum()
-        p_value = stats.binomtest(statistic, statistic + losses, alternative=side).pvalue
-        estimate = (statistic - losses) / len(rows)
-    """
 
     success_value: SuccessValue = None
 

@@ -32,12 +32,6 @@ class MannWhitneyUTest(designs.TwoGroups):
         "beats one of the second, ties counting half, with DeLong's interval on the logit scale.",
         example=designs.TWO_GROUPS_EXAMPLE,
     )
-    script = """
-        exact = max(map(len, samples)) < 50 and outcome.is_unique
-        method = "exact" if exact else "asymptotic"
-        statistic, p_value = stats.mannwhitneyu(*samples, alternative=side, method=method)
-        estimate = statistic / (len(samples[0]) * len(samples[1]))
-    """
 
     def need(self) -> RanksOf:
         return RanksOf(numbers=(self.outcome_column,), by=self.grouping_column, groups=self.groups)
@@ -105,7 +99,6 @@ class KruskalWallisTest(designs.SeveralGroups):
         "Holm's adjustment.",
         example={"outcome_column": "spend", "grouping_column": "arm"},
     )
-    script = "statistic, p_value = stats.kruskal(*samples)"
 
     outcome_column: OutcomeColumn
 

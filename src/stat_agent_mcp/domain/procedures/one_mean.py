@@ -34,10 +34,6 @@ class OneSampleTTest(Procedure):
         method="The estimate is the mean itself, with a t interval, and Cohen's d.",
         example={"outcome_column": "spend", "null_value": 50},
     )
-    script = """
-        statistic, p_value = stats.ttest_1samp(outcome, request["null_value"], alternative=side)
-        estimate = outcome.mean()
-    """
 
     outcome_column: OutcomeColumn
     null_value: NullValue
@@ -78,10 +74,6 @@ class PairedTTest(designs.TwoColumns):
         method="A t interval for the mean difference, and Cohen's d of the differences.",
         example=designs.PAIRED_EXAMPLE,
     )
-    script = """
-        statistic, p_value = stats.ttest_rel(outcome, second, alternative=side)
-        estimate = (outcome - second).mean()
-    """
 
     def need(self) -> MomentsOf:
         first, second = map(Number, self.columns)

@@ -55,13 +55,6 @@ class TwoProportionZTest(TwoProportions):
         method="Pooled, with Newcombe's interval for the difference.",
         example=EXAMPLE,
     )
-    script = """
-        first, second = (sample == success for sample in samples)
-        pooled, estimate = (outcome == success).mean(), first.mean() - second.mean()
-        statistic = estimate / np.sqrt(pooled * (1 - pooled) * (1 / len(first) + 1 / len(second)))
-        tails = {"less": stats.norm.cdf(statistic), "greater": stats.norm.sf(statistic)}
-        p_value = tails.get(side, 2 * min(tails.values()))
-    """
 
     def conclude(self, read: Summarised[Counts]) -> Finding:
         first, second = groups = self.trials(read.summary)

@@ -24,7 +24,6 @@ class LeveneTest(designs.SeveralGroups):
         "rows, so past the hard limit it asks for a sample.",
         example={"outcome_column": "spend", "grouping_column": "arm"},
     )
-    script = 'statistic, p_value = stats.levene(*samples, center="median")'
 
     outcome_column: OutcomeColumn
 
@@ -63,7 +62,6 @@ class ShapiroWilkTest(Procedure):
         "effect size is the skewness.",
         example={"outcome_column": "spend"},
     )
-    script = "statistic, p_value = stats.shapiro(outcome)"
 
     outcome_column: OutcomeColumn
     alternative: NoDirection = "two_sided"

@@ -36,16 +36,6 @@ class WilcoxonSignedRankTest(Procedure):
         "ranks, with a U-statistic interval on the logit scale.",
         example=designs.PAIRED_EXAMPLE,
     )
-    script = """
-        reference = request["null_value"] if second is None else second
-        scale = 10 ** (14 - np.floor(np.log10(abs(outcome) + abs(reference) + 1e-200)))
-        change = np.sign(outcome - reference) * np.floor(abs(outcome - reference) * scale + 0.5)
-        change = change / scale
-        exact = len(change) < 50 and change.all() and change.abs().is_unique
-        options = {"method": "exact" if exact else "asymptotic", "correction": True}
-        statistic = stats.wilcoxon(change, alternative="greater", **options).statistic
-        p_value = stats.wilcoxon(change, alternative=side, **options).pvalue
-    """
 
     outcome_column: OutcomeColumn
     second_column: SecondColumn | None = None

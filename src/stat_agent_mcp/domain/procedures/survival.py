@@ -42,19 +42,6 @@ class LogRankTest(designs.SeveralGroups):
             "grouping_column": "arm",
         },
     )
-    script = """
-        times = np.unique(outcome[second == success])
-        ended = [group[request["second_column"]] == success for group in groups]
-        at_risk = np.array([len(s) - np.searchsorted(np.sort(s), times) for s in samples])
-        counts = [s[e].value_counts() for s, e in zip(samples, ended)]
-        events = np.array([count.reindex(times, fill_value=0) for count in counts])
-        n, d = at_risk.sum(axis=0), events.sum(axis=0)
-        share, weight = at_risk / n, d * (n - d) / np.maximum(n - 1, 1)
-        excess = (events - share * d).sum(axis=1)[1:]
-        covariance = (np.diag(share @ weight) - (share * weight) @ share.T)[1:, 1:]
-        statistic = excess @ np.linalg.solve(covariance, excess)
-        p_value = stats.chi2.sf(statistic, len(samples) - 1)
-    """
 
     outcome_column: OutcomeColumn
     second_column: SecondColumn

@@ -94,10 +94,6 @@ class WelchTTest(TwoMeans):
         "Hedges' g.",
         example=TWO_GROUPS_EXAMPLE,
     )
-    script = """
-        statistic, p_value = stats.ttest_ind(*samples, equal_var=False, alternative=side)
-        estimate = samples[0].mean() - samples[1].mean()
-    """
 
 
 class StudentTTest(TwoMeans):
@@ -111,10 +107,6 @@ class StudentTTest(TwoMeans):
         method="Pooled variance, a t interval for the difference, and Hedges' g.",
         example=TWO_GROUPS_EXAMPLE,
     )
-    script = """
-        statistic, p_value = stats.ttest_ind(*samples, alternative=side)
-        estimate = samples[0].mean() - samples[1].mean()
-    """
 
 
 class EquivalenceTest(TwoMeans):
@@ -127,14 +119,6 @@ class EquivalenceTest(TwoMeans):
         method="The one-sided test with the larger p, and an interval at level 1 - 2 alpha.",
         example={**TWO_GROUPS_EXAMPLE, "equivalence_margin": 2},
     )
-    script = """
-        first, second = samples
-        margin = request["equivalence_margin"]
-        above = stats.ttest_ind(first + margin, second, equal_var=False, alternative="greater")
-        below = stats.ttest_ind(first - margin, second, equal_var=False, alternative="less")
-        statistic, p_value = max(above, below, key=lambda test: test.pvalue)
-        estimate = first.mean() - second.mean()
-    """
 
     equivalence_margin: EquivalenceMargin
     alternative: NoDirection = "two_sided"

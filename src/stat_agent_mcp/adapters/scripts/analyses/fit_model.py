@@ -1,15 +1,24 @@
-import itertools
+"""A regression, fitted on the rows."""
 
+import itertools
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
 import statsmodels.api as sm
 from statsmodels.sandbox.regression.gmm import IV2SLS
 
+from stat_agent_mcp.adapters.scripts.rows import Json, included_rows, label, levels
 
-def fit_model(table, request):
+
+def fit_model(table: pd.DataFrame, request: Json) -> None:
     """Fixed effects are plain dummies here, so many levels take much memory."""
     model, outcome = request["model"], request["outcome_column"]
     effects = model_effects(request)
     is_binary = model in ("logit", "probit") or "success_value" in request
-    groups = request.get("cluster_column") or request.get("random_intercept")
+    groups: str | None = request.get("cluster_column") or request.get("random_intercept")
     labelled = [*request["categorical"], *request["fixed_effects"], *[outcome] * is_binary]
     used = dict.fromkeys([outcome, *itertools.chain(*effects)])
     numeric = [name for name in used if name not in labelled]
@@ -20,9 +29,8 @@ def fit_model(table, request):
     if model in ("logit", "probit", "poisson", "negative_binomial"):
         rows = without_settled_levels(rows, outcome, request["fixed_effects"], is_binary)
 
-    def terms(role):
-        named = (model_terms(rows, effect, labelled) for effect in effects)
-        return [x for effect, x in zip(effects, named) if role_of(effect, request) == role]
+    def terms(role: str) -> list[pd.DataFrame]:
+        return [model_terms(rows, x, labelled) for x in effects if role_of(x, request) == role]
 
     hidden = [pd.DataFrame({"intercept": 1.0}, rows.index)]
     hidden += [model_terms(rows, [name], labelled) for name in request["fixed_effects"]]
@@ -33,37 +41,36 @@ def fit_model(table, request):
     skipped = independent(hidden).shape[1] if request["fixed_effects"] else 0
     coefficients = [
         {"term": term, "estimate": float(estimate), "standard_error": float(error)}
-        for term, estimate, error in zip(x.columns, fit.params, errors)
+        for term, estimate, error in zip(x.columns, fit.params, errors, strict=False)
     ]
     print(json.dumps({"rows_included": included, "coefficients": coefficients[skipped:]}))
 
 
-def model_effects(request):
+def model_effects(request: Json) -> list[tuple[str, ...]]:
     """The main effects, and each interaction with those that it contains."""
     names = [*request["predictors"], *request["endogenous"], *request["instruments"]]
     names += itertools.chain(*request["interactions"])
     effects = [(name,) for name in names if name not in request["fixed_effects"]]
     for whole, order in itertools.product(request["interactions"], (2, 3)):
         effects += itertools.combinations(whole, order)
-    distinct = {}
+    distinct: dict[tuple[str, ...], tuple[str, ...]] = {}
     for effect in sorted(effects, key=len):
         distinct.setdefault(tuple(sorted(effect)), effect)
     return list(distinct.values())
 
 
-def role_of(effect, request):
+def role_of(effect: Sequence[str], request: Json) -> str:
     roles = (role for role in ("endogenous", "instruments") if set(effect) & set(request[role]))
     return next(roles, "predictors")
 
 
-def model_terms(rows, effect, labelled):
+def model_terms(rows: pd.DataFrame, effect: Sequence[str], labelled: list[str]) -> pd.DataFrame:
     """Each level but the first gets a dummy."""
 
-    def columns(name):
+    def columns(name: str) -> list[tuple[str, pd.Series]]:
         if name not in labelled:
             return [(name, rows[name])]
-        levels = sorted(set(rows[name]), key=lambda value: (isinstance(value, str), value))
-        return [(f"{name}={level}", rows[name] == level) for level in levels[1:]]
+        return [(f"{name}={level}", rows[name] == level) for level in levels(rows[name])[1:]]
 
     terms = {
         ":".join(name for name, _ in parts): np.prod([x.to_numpy(float) for _, x in parts], axis=0)
@@ -72,7 +79,7 @@ def model_terms(rows, effect, labelled):
     return pd.DataFrame(terms, rows.index)
 
 
-def independent(frames):
+def independent(frames: list[pd.DataFrame]) -> pd.DataFrame:
     """The columns side by side, without those that earlier ones span."""
     frame = pd.concat(frames, axis=1)
     basis, kept = np.full((len(frame), 1), len(frame) ** -0.5), [0]
@@ -87,7 +94,9 @@ def independent(frames):
     return frame.iloc[:, kept]
 
 
-def without_settled_levels(rows, outcome, fixed_effects, is_binary):
+def without_settled_levels(
+    rows: pd.DataFrame, outcome: str, fixed_effects: list[str], is_binary: bool
+) -> pd.DataFrame:
     """A level whose outcome is always zero, or always a success, has an infinite intercept."""
     size = None
     while size != len(rows):
@@ -98,7 +107,7 @@ def without_settled_levels(rows, outcome, fixed_effects, is_binary):
     return rows
 
 
-def fitted_model(request, y, x, z, groups):
+def fitted_model(request: Json, y: Any, x: Any, z: Any, groups: Any) -> tuple[Any, Any]:
     """The fit and its standard errors."""
     model, kind = request["model"], request["standard_errors"]
     if model == "mixed":
@@ -134,7 +143,7 @@ def fitted_model(request, y, x, z, groups):
     return fit, np.sqrt(correction * (scores**2).sum(axis=0))
 
 
-def model_family(model, y, x):
+def model_family(model: str, y: Any, x: Any) -> Any:
     families = sm.families
     if model in ("logit", "probit"):
         return families.Binomial(families.links.Probit() if model == "probit" else None)

@@ -1,29 +1,44 @@
+"""Selecting and cleaning a table's rows, by the server's rules."""
+
+import numbers
+import operator
+import random
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+Json = dict[str, Any]
+
 PADDING = " \t\r\n\u00a0"
 MISSING_WORDS = {"na", "n/a", "#n/a", "null", "nan"}
 TRUTH_WORDS = {"true", "false", "yes", "no", "t", "f", "y", "n"}
 ORDERINGS = {"lt": operator.lt, "le": operator.le, "gt": operator.gt, "ge": operator.ge}
 
 
-def each(function, cells):
+def each(function: Callable[[Any], Any], cells: pd.Series) -> pd.Series:
     return pd.Series([function(cell) for cell in cells], cells.index, dtype=object)
 
 
-def word(cell):
+def word(cell: object) -> Any:
     return cell.strip(PADDING).lower() if isinstance(cell, str) else None
 
 
-def number(cell):
+def number(cell: Any) -> float | None:
     """The finite number that a cell holds or spells, or None."""
     if isinstance(cell, str):
         if not re.fullmatch(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?", word(cell)):
             return None
         cell = int(word(cell)) if word(cell).lstrip("+-").isdigit() else float(word(cell))
-    if not isinstance(cell, (numbers.Number, np.bool_)) or not np.isfinite(float(cell)):
+    is_number = isinstance(cell, numbers.Number | np.bool_)
+    if not is_number or not np.isfinite(float(cell)):
         return None
     return int(cell) if cell == int(cell) else float(cell)
 
 
-def label(cell):
+def label(cell: Any) -> Any:
     """The category of a cell: 1, 1.0, "1" and true are one, and "007" is not 7."""
     if word(cell) in ("true", "false"):
         return int(word(cell) == "true")
@@ -33,7 +48,7 @@ def label(cell):
     return str(cell) if is_code or number(cell) is None else number(cell)
 
 
-def missing(column):
+def missing(column: pd.Series) -> pd.Series:
     """NA and its like are missing, unless the column holds other ordinary words."""
     words = each(word, column)
     ordinary = set(words.dropna()) - MISSING_WORDS - TRUTH_WORDS - {""}
@@ -41,12 +56,14 @@ def missing(column):
     return column.isna() | words.isin({""} if has_words else {"", *MISSING_WORDS})
 
 
-def moments(cells):
-    dates = each(lambda cell: label(cell) if re.match(r"\d{4}-\d\d-\d\d", str(cell)) else None, cells)
+def moments(cells: pd.Series) -> pd.Series:
+    dates = each(
+        lambda cell: label(cell) if re.match(r"\d{4}-\d\d-\d\d", str(cell)) else None, cells
+    )
     return pd.to_datetime(dates, format="ISO8601", errors="coerce", utc=True)
 
 
-def passing(column, condition):
+def passing(column: pd.Series, condition: Json) -> Any:
     op, present = condition["op"], ~missing(column)
     if op in ("is_null", "not_null"):
         return present == (op == "not_null")
@@ -58,12 +75,14 @@ def passing(column, condition):
         return present & (found == (op in ("eq", "in")))
     if len(dates):
         return ORDERINGS[op](moments(column), dates[0])
-    read = number if number(operands[0]) is not None else lambda x: x if word(x) else None
+    read: Any = number if number(operands[0]) is not None else lambda x: x if word(x) else None
     limit = read(operands[0])
     return present & each(lambda x: read(x) is not None and ORDERINGS[op](read(x), limit), column)
 
 
-def included_rows(table, request, numeric, categorical):
+def included_rows(
+    table: pd.DataFrame, request: Json, numeric: Sequence[str], categorical: Sequence[str]
+) -> pd.DataFrame:
     """The rows in scope whose needed values are all there, with those columns cleaned."""
     kept = pd.Series(True, table.index)
     for condition in request.get("where", []):
@@ -77,12 +96,13 @@ def included_rows(table, request, numeric, categorical):
     return pd.DataFrame(columns).reindex(index[:size]).dropna()
 
 
-def split(rows, column, values=None):
+def levels(column: pd.Series) -> list[Any]:
+    return sorted(set(column), key=lambda value: (isinstance(value, str), value))
+
+
+def split(rows: pd.DataFrame, column: str, values: list[Any] | None = None) -> list[pd.DataFrame]:
     """The rows of each named group, in order, or else of every group."""
-    found = sorted(set(rows[column]), key=lambda value: (isinstance(value, str), value))
-    return [rows[rows[column] == value] for value in (map(label, values) if values else found)]
-
-
-def report(**figures):
-    finite = {name: float(x) for name, x in figures.items() if x is not None and np.isfinite(x)}
-    print(json.dumps(finite))
+    return [
+        rows[rows[column] == value]
+        for value in (map(label, values) if values else levels(rows[column]))
+    ]

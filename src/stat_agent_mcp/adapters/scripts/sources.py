@@ -1,0 +1,45 @@
+"""Reproduces results of stat-agent-mcp from the rows, without stat-agent-mcp.
+
+Usage: python this_script.py SOURCE [DATA_DIR]
+DATA_DIR holds any files that a workspace loaded. Both default to the server's own settings.
+It prints one line of JSON for each result.
+"""
+# The docstring above opens every script. This module holds what the engines' loaders share.
+
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from stat_agent_mcp.adapters.scripts.rows import Json
+
+
+def location(reading: Json) -> str:
+    """Where a table is: in SOURCE, or under DATA_DIR if a workspace loaded it."""
+    given = sys.argv[1:]
+    if "loaded_from" in reading:
+        default = os.environ.get("STAT_MCP_DATA_DIR") or "".join(given)
+        folder = given[-1] if len(given) > 1 else default
+        return str(Path(folder or sys.exit(__doc__), reading["loaded_from"]))
+    configured = os.environ.get("STAT_MCP_SOURCE") or os.environ.get("STAT_MCP_SQLITE_PATH")
+    return given[0] if given else configured or sys.exit(__doc__)
+
+
+def frame_of(cursor: Any) -> pd.DataFrame:
+    names = [column[0] for column in cursor.description]
+    return pd.DataFrame(list(cursor.fetchall()), columns=names, dtype=object)
+
+
+def double_quoted(*parts: str) -> str:
+    return ".".join('"' + part.replace('"', '""') + '"' for part in parts)
+
+
+def backquoted(*parts: str) -> str:
+    return ".".join("`" + part.replace("`", "``") + "`" for part in parts)
+
+
+def order_by(columns: Iterable[str]) -> str:
+    return f" ORDER BY {order}" if (order := ", ".join(columns)) else ""
