@@ -7,7 +7,7 @@ from typing import Any
 from stat_agent_mcp.domain.checks.outliers import unreliable_means
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.planning import Design, MeanDesign, ProportionDesign
-from stat_agent_mcp.domain.procedures.binary import success_among
+from stat_agent_mcp.domain.procedures.proportions import success_among
 from stat_agent_mcp.domain.selection import Glimpse
 from stat_agent_mcp.domain.summarising.needs import CountsOf, MomentsOf, Need
 from stat_agent_mcp.domain.summarising.summaries import Counts, GroupedMoments

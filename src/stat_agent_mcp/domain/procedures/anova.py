@@ -44,7 +44,8 @@ class SeveralMeans(SeveralGroups):
         )
         between = sizes @ (leads - np.average(leads, weights=sizes)) ** 2
         within = (sizes - 1) @ variances
-        # Eta squared runs high, with many groups so far that it leaves the share's own interval.
+        # Eta squared is biased upward: with many groups it can lie above its own interval. The
+        # estimate leaves out the variance that chance alone puts between the groups.
         excess = max(0.0, between - (len(groups) - 1) * within / (sizes.sum() - len(groups)))
         positions, warnings = post_hoc.strongest(pairs)
         method = "tukey" if self.pools_variances else "games_howell"

@@ -82,7 +82,7 @@ class PairedTTest(designs.TwoColumns):
     def conclude(self, read: Summarised[GroupedMoments]) -> Finding:
         difference, *columns = (read.summary[()].of(variable) for variable in range(3))
         designs.require_rows(difference.n, 2)
-        # Equal differences of unequal numbers come out a few units apart in the last place.
+        # 0.3 - 0.2 and 0.2 - 0.1 differ by rounding alone, which must not count as variation.
         noise = 4 * max(math.ulp(end[0]) for c in columns for end in (c.minimum, c.maximum))
         if difference.maximum[0] - difference.minimum[0] <= noise:
             raise designs.no_variation(f"The difference {self.contrast}", "Check the two columns.")

@@ -1,20 +1,60 @@
 """Tests of how often a yes/no outcome occurs."""
 
+from collections.abc import Collection
+from dataclasses import dataclass
+
 from stat_agent_mcp.domain.errors import Code, StatError
-from stat_agent_mcp.domain.findings import Finding
+from stat_agent_mcp.domain.findings import Finding, GroupSummary
 from stat_agent_mcp.domain.libraries import proportion
 from stat_agent_mcp.domain.procedures import designs
 from stat_agent_mcp.domain.procedures.arguments import SuccessValue
 from stat_agent_mcp.domain.procedures.base import INDEPENDENT_ROWS, Guide
-from stat_agent_mcp.domain.procedures.binary import Trials, success_among
 from stat_agent_mcp.domain.procedures.inference import STATSMODELS_SIDE, interval
 from stat_agent_mcp.domain.summarising.needs import CountsOf, Summarised, not_binary
 from stat_agent_mcp.domain.summarising.summaries import Counts
-from stat_agent_mcp.domain.values import quoted
+from stat_agent_mcp.domain.values import Label, Scalar, label_of, label_order, listed, quoted
 
 EXAMPLE = {**designs.TWO_GROUPS_EXAMPLE, "outcome_column": "converted", "success_value": 1}
 
 _FEWEST_COUNT, _COMFORTABLE_COUNT = 5, 10
+
+
+@dataclass(frozen=True)
+class Trials:
+    name: Scalar
+    successes: int
+    n: int
+
+    @property
+    def failures(self) -> int:
+        return self.n - self.successes
+
+    @property
+    def proportion(self) -> float:
+        return self.successes / self.n
+
+    def summary(self) -> GroupSummary:
+        return GroupSummary(
+            group_value=designs.shown(self.name),
+            sample_size=self.n,
+            successes=self.successes,
+            proportion=self.proportion,
+        )
+
+
+def success_among(found: Collection[Label], success_value: Scalar | None, *columns: str) -> Label:
+    """The label that counts as a success, once the column is known to be binary and to hold it."""
+    labels = sorted(set(found), key=label_order)
+    if len(labels) > 2:
+        raise not_binary(columns, f"{len(labels):,}: {listed(labels, most=8)}")
+    if success_value is None or label_of(success_value) not in labels:
+        fault = "is required" if success_value is None else f"{quoted(success_value)} never occurs"
+        raise StatError(
+            Code.INVALID_SUCCESS_VALUE,
+            f"success_value {fault}. Say which value of {listed(columns)} counts as a success; the "
+            f"rows included hold {listed(labels)}.",
+        )
+    return label_of(success_value)
 
 
 class TwoProportions(designs.TwoGroups):

@@ -75,7 +75,7 @@ def rough_approximation(rows: int, better: str, fewest: int = ROUGH_BELOW) -> li
 
 
 def nearly_all_tied(ranks: Ranks) -> list[str]:
-    """The few rows outside one vast tie are rare events, however large the groups are."""
+    """If 9,997 of 10,000 rows are 0, the test rests on 3 rows, however large the groups are."""
     untied = ranks.n - ranks.ties ** (1 / 3)
     expected = untied * min(group.n for group in ranks.groups.values()) / ranks.n
     warning = (

@@ -11,7 +11,7 @@ from stat_agent_mcp.domain.libraries import hazard_regression, np, stats, survfu
 from stat_agent_mcp.domain.procedures import designs
 from stat_agent_mcp.domain.procedures.arguments import OutcomeColumn, SecondColumn, SuccessValue
 from stat_agent_mcp.domain.procedures.base import INDEPENDENT_ROWS, Guide
-from stat_agent_mcp.domain.procedures.binary import success_among
+from stat_agent_mcp.domain.procedures.proportions import success_among
 from stat_agent_mcp.domain.summarising.needs import RowsOf, Summarised
 from stat_agent_mcp.domain.summarising.summaries import GroupedValues
 from stat_agent_mcp.domain.values import Label, label_of, quoted

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.libraries import np
-from stat_agent_mcp.domain.procedures.binary import success_among
+from stat_agent_mcp.domain.procedures.proportions import success_among
 from stat_agent_mcp.domain.regression.limits import MAX_TERMS
 from stat_agent_mcp.domain.regression.plan import Effect, Plan
 from stat_agent_mcp.domain.regression.regressors import Regressor, Role
