@@ -7,8 +7,8 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from stat_agent_mcp.adapters.files.archives import MOST_UNPACKED_BYTES
 from stat_agent_mcp.adapters.files.finding import find_tables
+from stat_agent_mcp.adapters.files.workbooks import MOST_UNPACKED_BYTES
 
 
 def workbook(**sheets):

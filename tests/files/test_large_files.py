@@ -2,7 +2,7 @@
 
 import pytest
 
-from stat_agent_mcp.adapters.files import clean
+from stat_agent_mcp.adapters.files import single_pass
 
 HEADER = "id,day,city,amount\n"
 BODY = "".join(f"{n},2024-01-{n:02},Bern,{n}.5\n" for n in range(1, 21))
@@ -23,8 +23,8 @@ LATE_ROWS = [
 @pytest.fixture
 def as_large(monkeypatch):
     def as_large():
-        monkeypatch.setattr(clean, "SMALLEST_BYTES", 0)
-        monkeypatch.setattr(clean, "SAMPLE_CELLS", 40)
+        monkeypatch.setattr(single_pass, "SMALLEST_BYTES", 0)
+        monkeypatch.setattr(single_pass, "SAMPLE_CELLS", 40)
 
     return as_large
 
@@ -38,7 +38,7 @@ def test_an_odd_row_beyond_the_sample_is_read_as_in_a_small_file(read, as_large,
 
 def test_a_clean_file_is_never_staged(read, as_large, monkeypatch):
     as_large()
-    monkeypatch.delattr(clean.staging, "stage_file")
+    monkeypatch.delattr(single_pass.staging, "stage_file")
     table = read(f"{HEADER}{BODY}21,NA,NA,NA\n22,,Genève,2e-05\n")
     assert list(table.types.values()) == ["BIGINT", "DATE", "VARCHAR", "DOUBLE"]
     assert (table.columns["amount"][-3:], table.warnings) == ([20.5, None, 2e-05], "")

@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import duckdb
 import pytest
 
+from stat_agent_mcp.adapters.files.file_table import FileTable
 from stat_agent_mcp.adapters.files.finding import find_tables
-from stat_agent_mcp.adapters.files.model import FileTable
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
 

@@ -16,7 +16,7 @@ import pymysql
 import pytest
 from pyspark.sql.connect.session import SparkSession
 
-from stat_agent_mcp.adapters.files.model import FileTable
+from stat_agent_mcp.adapters.files.file_table import FileTable
 from stat_agent_mcp.adapters.sql.engines.duckdb.database import DuckDbEngine
 from stat_agent_mcp.adapters.sql.engines.duckdb.files import FilesEngine
 from stat_agent_mcp.adapters.sql.engines.mysql.engine import MySqlEngine

@@ -1,68 +1,237 @@
 """Giving each staged column its type, and writing the table."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from stat_agent_mcp.adapters.files import sql
-from stat_agent_mcp.adapters.files.dates import DATES, plan_dates
-from stat_agent_mcp.adapters.files.job import Job
-from stat_agent_mcp.adapters.files.numbers import plan_numbers, proven_marks
-from stat_agent_mcp.adapters.files.plans import Plan
-from stat_agent_mcp.adapters.files.shapes import Shape, Spellings, survey
+from stat_agent_mcp.adapters.files.conversion import Conversion, identifier, literal
 from stat_agent_mcp.adapters.files.staging import cell_names, cleaned
+from stat_agent_mcp.adapters.files.survey import (
+    GAPS,
+    NUMBERS,
+    ColumnSurvey,
+    Spelling,
+    is_missing_word,
+    number_spelling,
+    survey,
+    without_symbols,
+)
 from stat_agent_mcp.domain.values import listed, quoted
 
 # Measurements may be mostly words, such as "below limit", and their numbers must still be right.
 _FEWEST_NUMBERS = 0.1
 
+_PROOF = {
+    ".": {Spelling.POINT, Spelling.POINT_GROUPED},
+    ",": {Spelling.COMMA, Spelling.COMMA_GROUPED},
+}
+_DOUBTFUL = {Spelling.POINT_OR_THOUSANDS, Spelling.COMMA_OR_THOUSANDS}
+_PLAIN = {Spelling.WHOLE, Spelling.LONG, Spelling.CODE, Spelling.POINT, Spelling.POINT_OR_THOUSANDS}
+_FRACTIONS = {
+    ".": _PROOF["."] | {Spelling.POINT_OR_THOUSANDS},
+    ",": _PROOF[","] | {Spelling.COMMA_OR_THOUSANDS},
+}
+_MARK_NOTES = {
+    ".": "a point as the decimal mark, and any comma or space as a thousands mark",
+    ",": "a comma as the decimal mark, and any point or space as a thousands mark",
+}
 
-def plan_columns(job: Job, width: int, rows: str) -> list[Plan]:
-    return plan_surveyed(job, survey(job, width, rows), rows)
+DATES = frozenset({Spelling.ISO_DATE, Spelling.ISO_MOMENT, Spelling.OTHER_DATE})
+
+_DATE_FIX = "Write its dates as 2024-12-31."
+_TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+_SPELLED = ("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y")
+_DATE_FORMATS = {
+    r"\d\d?/\d\d?/\d{4}": ("%d/%m/%Y", "%m/%d/%Y"),
+    r"\d\d?-\d\d?-\d{4}": ("%d-%m-%Y", "%m-%d-%Y"),
+    r"\d\d?\.\d\d?\.\d{4}": ("%d.%m.%Y",),
+    r"\d{4}/\d\d?/\d\d?": ("%Y/%m/%d",),
+    r"\d{4}-\d\d?-\d\d?": ("%Y-%m-%d",),
+    r"(\d\d?[- ][A-Za-z]+[- ]|[A-Za-z]+ \d\d?, )\d{4}": _SPELLED,
+}
+_SHORT_YEAR = re.compile(r"\d\d?/\d\d?/\d\d\b")
 
 
-def plan_surveyed(job: Job, columns: Sequence[Spellings], rows: str) -> list[Plan]:
+@dataclass(frozen=True)
+class Cast:
+    """How one column of text is to be read."""
+
+    expression: str
+    """SQL for the typed cell."""
+    number: str | None = None
+    """SQL for the cell as a double, if the column holds numbers."""
+    rule: dict[str, str] | None = None
+    """How a standalone script does the same, where reading the text as it stands would not."""
+    note: str | None = None
+    """What was reinterpreted, as a phrase that columns read alike share."""
+    refusal: str | None = None
+    """Why the column cannot be used, as the rest of a sentence about it."""
+    has_words: bool = False
+
+
+def choose_casts(conversion: Conversion, width: int, rows: str) -> list[Cast]:
+    return casts_from_survey(conversion, survey(conversion, width, rows), rows)
+
+
+def casts_from_survey(
+    conversion: Conversion, columns: Sequence[ColumnSurvey], rows: str
+) -> list[Cast]:
     marks = proven_marks([column for column in columns if column.share_of_numbers >= 0.5])
-    plans = []
+    casts = []
     for name, column in zip(cell_names(len(columns)), columns, strict=True):
-        plan = _plan(job, cleaned(name) if column.is_untidy else name, column, marks, rows)
-        plans.append(replace(plan, has_words=Shape.WORD in column.shapes))
-    return plans
+        cast = _cast(conversion, cleaned(name) if column.is_untidy else name, column, marks, rows)
+        casts.append(replace(cast, has_words=Spelling.WORD in column.spellings))
+    return casts
 
 
-def write_columns(job: Job, names: Sequence[str], plans: Sequence[Plan], rows: str) -> Path:
-    named = dict(zip(names, plans, strict=True))
-    _report(job, named)
-    # The names come last, so that a user's column called `c0` cannot capture a staged one.
-    typed = f"SELECT {', '.join(plan.expression for plan in plans)} FROM {rows}"
-    job.write(f"FROM ({typed}) AS typed({', '.join(map(sql.name, names))})")
-    return job.target
+def write_columns(
+    conversion: Conversion, names: Sequence[str], casts: Sequence[Cast], rows: str
+) -> Path:
+    named = dict(zip(names, casts, strict=True))
+    _report(conversion, named)
+    # The names are given last, so that a user's column `c0` is not taken for the staged `c0`.
+    typed = f"SELECT {', '.join(cast.expression for cast in casts)} FROM {rows}"
+    conversion.write(f"FROM ({typed}) AS typed({', '.join(map(identifier, names))})")
+    return conversion.target
 
 
-def _plan(job: Job, cell: str, column: Spellings, marks: set[str], rows: str) -> Plan:
+def _cast(
+    conversion: Conversion, cell: str, column: ColumnSurvey, marks: set[str], rows: str
+) -> Cast:
     if column.share_of_numbers >= _FEWEST_NUMBERS:
-        return plan_numbers(cell, column, marks, job.reading.get("separator"))
-    if column.shapes and column.shapes <= DATES:
-        return plan_dates(job, cell, column, rows)
-    if column.shapes == {Shape.BOOLEAN}:
-        return Plan(f"try_cast({cell} AS BOOLEAN)", rule={"type": "BOOLEAN"})
-    return Plan(
-        cell,
-        note="spaces around text removed and accents joined to their letters"
-        if column.is_untidy
-        else None,
-    )
+        return number_cast(cell, column, marks, conversion.reading.get("separator"))
+    if column.spellings and column.spellings <= DATES:
+        return date_cast(conversion, cell, column, rows)
+    if column.spellings == {Spelling.BOOLEAN}:
+        return Cast(f"try_cast({cell} AS BOOLEAN)", rule={"type": "BOOLEAN"})
+    note = "spaces around text removed and accents joined to their letters"
+    return Cast(cell, note=note if column.is_untidy else None)
 
 
-def _report(job: Job, plans: dict[str, Plan]) -> None:
+def _report(conversion: Conversion, casts: dict[str, Cast]) -> None:
     noted: defaultdict[str, list[str]] = defaultdict(list)
-    for name, plan in plans.items():
-        if plan.note:
-            noted[plan.note].append(name)
-        if plan.refusal:
-            job.refusals[name] = f"Column {quoted(name)} {plan.refusal}"
-    job.warnings += [f"Read {listed(names, 5)} with {note}." for note, names in noted.items()]
-    job.reading["columns"] = list(plans)
-    if rules := {name: plan.rule for name, plan in plans.items() if plan.rule}:
-        job.reading["rules"] = rules
+    for name, cast in casts.items():
+        if cast.note:
+            noted[cast.note].append(name)
+        if cast.refusal:
+            conversion.refusals[name] = f"Column {quoted(name)} {cast.refusal}"
+    for note, names in noted.items():
+        conversion.warn(f"Read {listed(names, 5)} with {note}.")
+    conversion.reading["columns"] = list(casts)
+    if rules := {name: cast.rule for name, cast in casts.items() if cast.rule}:
+        conversion.reading["rules"] = rules
+
+
+def proven_marks(columns: Sequence[ColumnSurvey]) -> set[str]:
+    """The decimal marks that some number leaves no doubt about."""
+    spellings = {spelling for column in columns for spelling in column.spellings}
+    return {mark for mark, proof in _PROOF.items() if proof & spellings}
+
+
+def number_cast(
+    cell: str, column: ColumnSurvey, file_marks: set[str], separator: str | None
+) -> Cast:
+    mark = _decimal_mark(column, file_marks, separator)
+    if mark is None:
+        return Cast(cell, refusal=_two_readings(column))
+    if len(column.units - {""}) > 1 or {"%", ""} <= column.units:
+        units = listed(sorted(unit or "none" for unit in column.units))
+        return Cast(cell, refusal=f"mixes the units {units}. Convert its values to one unit.")
+    if mark == "." and column.spellings & NUMBERS <= _PLAIN and column.symbol_example is None:
+        is_assumed = separator != "," and bool(column.spellings & _DOUBTFUL)
+        is_assumed &= separator == ";" or not file_marks
+        note = _MARK_NOTES[mark] if is_assumed and not proven_marks([column]) else None
+        return Cast(_typed_number(cell, column, mark), f"try_cast({cell} AS DOUBLE)", note=note)
+    plain = _plain_number(cell, column, mark)
+    signs = ", without currency or percent signs, and with brackets as a minus"
+    note = _MARK_NOTES[mark] + (signs if column.symbol_example else "")
+    number = f"try_cast({plain} AS DOUBLE)"
+    return Cast(_typed_number(plain, column, mark), number, {"decimal": mark}, note)
+
+
+def _decimal_mark(column: ColumnSurvey, file_marks: set[str], separator: str | None) -> str | None:
+    """The column's own numbers decide, then those of the other columns, then the separator."""
+    marks, doubtful = proven_marks([column]), column.spellings & _DOUBTFUL
+    if separator == "," and Spelling.POINT_OR_THOUSANDS in doubtful:
+        marks |= set() if Spelling.COMMA_GROUPED in column.spellings else {"."}
+    if not marks and doubtful:
+        is_usual = separator == "," or (
+            separator != ";" and doubtful == {Spelling.POINT_OR_THOUSANDS}
+        )
+        marks = file_marks or ({"."} if is_usual else {".", ","})
+    return None if len(marks) > 1 else next(iter(marks), ".")
+
+
+def _two_readings(column: ColumnSurvey) -> str:
+    fix = (
+        "Write its numbers with a decimal point and no thousands marks, in a comma-separated file."
+    )
+    if proven_marks([column]):
+        examples = [column.example(spellings) for spellings in _FRACTIONS.values()]
+        return f"mixes decimal points and decimal commas, as in {listed(examples)}. {fix}"
+    example = quoted(column.example(_DOUBTFUL))
+    return f"is ambiguous: the mark in {example} may be a decimal mark or a thousands mark. {fix}"
+
+
+def _plain_number(cell: str, column: ColumnSurvey, mark: str) -> str:
+    """SQL for the cell with any number spelled as a program would, and any word left alone."""
+    bare = without_symbols(cell) if column.symbol_example else cell
+    thousands = GAPS + ("," if mark == "." else ".")
+    plain = f"replace(regexp_replace({bare}, {literal(f'[{thousands}]')}, '', 'g'), ',', '.')"
+    if column.spellings <= NUMBERS:
+        return plain
+    return f"if({number_spelling(bare)} IS NULL, {cell}, {plain})"
+
+
+def _typed_number(cell: str, column: ColumnSurvey, mark: str) -> str:
+    has_fractions = bool(column.spellings & _FRACTIONS[mark])
+    would_lose_digits = Spelling.CODE in column.spellings or (
+        has_fractions and Spelling.LONG in column.spellings
+    )
+    if would_lose_digits or not column.spellings <= NUMBERS:
+        return cell
+    if Spelling.MISSING in column.counts:
+        cell = f"if({is_missing_word(cell)}, NULL, {cell})"
+    return f"CAST({cell} AS {'DOUBLE' if has_fractions else 'BIGINT'})"
+
+
+def date_cast(conversion: Conversion, cell: str, column: ColumnSurvey, rows: str) -> Cast:
+    present = f"if({is_missing_word(cell)}, NULL, {cell})"
+    if Spelling.OTHER_DATE not in column.spellings:
+        kind = "TIMESTAMP" if Spelling.ISO_MOMENT in column.spellings else "DATE"
+        return Cast(f"CAST({present} AS {kind})", rule={"date": "ISO8601", "type": kind})
+    example = column.examples[Spelling.OTHER_DATE]
+    if _SHORT_YEAR.match(example):
+        return Cast(cell, refusal=f"is ambiguous: {quoted(example)} has no full year. {_DATE_FIX}")
+    cells = f"(SELECT DISTINCT {present} AS cell FROM {rows}) WHERE cell IS NOT NULL"
+
+    def all_cells(condition: str) -> bool:
+        return bool(conversion.fetch(f"SELECT bool_and({condition}) FROM {cells}")[0][0])
+
+    forms = next((forms for start, forms in _DATE_FORMATS.items() if re.match(start, example)), ())
+    fitting = [form for form in forms if all_cells(_fits(form, "cell"))]
+    if not fitting:
+        return Cast(cell)
+    if not all_cells(f"{_parsed(fitting[0], 'cell')} = {_parsed(fitting[-1], 'cell')}"):
+        reason = f"{quoted(example)} may put the day or the month first"
+        return Cast(cell, refusal=f"is ambiguous: {reason}. {_DATE_FIX}")
+    kind = "DATE" if all_cells("NOT contains(cell, ':')") else "TIMESTAMP"
+    expression = f"CAST({_parsed(fitting[0], present)} AS {kind})"
+    return Cast(expression, rule={"date": fitting[0], "type": kind}, note=_date_note(fitting[0]))
+
+
+def _parsed(form: str, cell: str) -> str:
+    return f"try_strptime({cell}, [{', '.join(literal(form + time) for time in _TIMES)}])"
+
+
+def _fits(form: str, cell: str) -> str:
+    return f"coalesce(year({_parsed(form, cell)}) >= 1000, false)"
+
+
+def _date_note(form: str) -> str:
+    parts = {"d": "day", "Y": "year"}
+    return "dates in the order " + ", ".join(
+        parts.get(x, "month") for x in re.findall("%(.)", form)
+    )

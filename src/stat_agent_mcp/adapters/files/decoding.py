@@ -7,8 +7,8 @@ from typing import TextIO
 
 import charset_normalizer
 
-from stat_agent_mcp.adapters.files.job import Job
-from stat_agent_mcp.adapters.files.model import Unreadable
+from stat_agent_mcp.adapters.files.conversion import Conversion
+from stat_agent_mcp.adapters.files.file_table import Unreadable
 
 # A table has too little prose to tell more of them apart: "Genève" would become "Genčve".
 _ENCODINGS = ["utf_16", "utf_32", "cp1252", "gb18030", "cp1251"]
@@ -17,18 +17,20 @@ _FIX = "Save it as UTF-8."
 
 
 @contextmanager
-def opened(job: Job) -> Iterator[TextIO]:
-    if "encoding" not in job.reading:
-        job.reading["encoding"] = _encoding(job)
+def opened(conversion: Conversion) -> Iterator[TextIO]:
+    if "encoding" not in conversion.reading:
+        conversion.reading["encoding"] = _encoding(conversion)
     try:
-        with job.table.path.open(encoding=job.reading["encoding"], newline="") as stream:
+        with conversion.table.path.open(
+            encoding=conversion.reading["encoding"], newline=""
+        ) as stream:
             yield stream
     except UnicodeError as error:
         raise Unreadable(f"it mixes text encodings, or is cut short. {_FIX}") from error
 
 
-def _encoding(job: Job) -> str:
-    sample = _sample(job.table.path)
+def _encoding(conversion: Conversion) -> str:
+    sample = _sample(conversion.table.path)
     if sample.decode(errors="ignore").encode() == sample:
         return "utf_8_sig"
     match = charset_normalizer.from_bytes(
@@ -37,7 +39,7 @@ def _encoding(job: Job) -> str:
     if match is None:
         raise Unreadable(f"it is not text in a known encoding. {_FIX}")
     if not match.encoding.startswith("utf"):
-        job.warnings.append(
+        conversion.warn(
             f"The file is not Unicode and was read as {match.encoding}. If letters look wrong, "
             "save it as UTF-8."
         )

@@ -4,12 +4,10 @@ from collections import Counter
 from functools import lru_cache
 from pathlib import Path
 
-from stat_agent_mcp.adapters.files import databases, formats, workbooks
-from stat_agent_mcp.adapters.files.model import FileTable, Stamp, stamp_of
-from stat_agent_mcp.adapters.files.naming import distinct
+from stat_agent_mcp.adapters.files import formats, native, workbooks
+from stat_agent_mcp.adapters.files.conversion import distinct
+from stat_agent_mcp.adapters.files.file_table import FileTable, Stamp, stamp_of
 from stat_agent_mcp.domain.errors import Code, StatError
-
-__all__ = ["FileTable", "find_tables"]
 
 
 def find_tables(location: Path) -> dict[str, FileTable]:
@@ -59,4 +57,4 @@ def _parts(path: Path) -> tuple[str | None, ...]:
 @lru_cache(maxsize=4096)
 def _parts_at(path: Path, _: Stamp) -> tuple[str, ...]:
     is_database = path.suffix.lower() in formats.DATABASE
-    return tuple(databases.table_names(path) if is_database else workbooks.sheet_names(path))
+    return tuple(native.table_names(path) if is_database else workbooks.sheet_names(path))

@@ -6,9 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
-from stat_agent_mcp.adapters.files.job import Job, check_width
-from stat_agent_mcp.adapters.files.model import Unreadable
-from stat_agent_mcp.adapters.files.naming import column_names
+from stat_agent_mcp.adapters.files.conversion import Conversion, check_width, column_names
+from stat_agent_mcp.adapters.files.file_table import Unreadable
 from stat_agent_mcp.domain.values import PADDING, is_missing_word, listed, quoted
 
 HEAD_ROWS = 200
@@ -19,7 +18,7 @@ _FIGURE = re.compile(r"[-+]?[0-9][0-9.,:/ -]*")
 _YEAR = re.compile(r"(19|20)[0-9]{2}")
 
 
-def read_header(job: Job, head: Sequence[Row]) -> tuple[int, list[str]]:
+def read_header(conversion: Conversion, head: Sequence[Row]) -> tuple[int, list[str]]:
     """How many of the first rows come before the data, and the names of the columns."""
     rows = [[unicodedata.normalize("NFC", cell.strip(PADDING)) for cell in row] for row in head]
     if not any(map(any, rows)):
@@ -28,19 +27,19 @@ def read_header(job: Job, head: Sequence[Row]) -> tuple[int, list[str]]:
     header, body = rows[position], rows[position + 1 :]
     check_width(len(header))
     if titles := [" ".join(_filled(row)) for row in rows[:position] if any(row)]:
-        job.warnings.append(f"Skipped above the header: {listed(titles, 3)}.")
+        conversion.warn(f"Skipped above the header: {listed(titles, 3)}.")
     if _is_data(header, body):
-        job.warnings.append(
+        conversion.warn(
             "The first row looks like data, so it was kept and the columns are named column_1, "
             "column_2 and so on. Add a header row of words to name them."
         )
         return position, [f"column_{number + 1}" for number in range(len(header))]
     if figures := [cell for cell in header if _is_figure(cell) and not _is_period(cell)]:
-        job.warnings.append(
+        conversion.warn(
             f"The row taken as the header holds {listed(figures, 3)}. If it is data, add a "
             "header row above it."
         )
-    return position + 1, column_names(job, header)
+    return position + 1, column_names(conversion, header)
 
 
 def has_row_names(body: Sequence[Row], width: int) -> bool:
@@ -53,9 +52,9 @@ def has_row_names(body: Sequence[Row], width: int) -> bool:
     )
 
 
-def with_row_names(job: Job, names: Sequence[str]) -> list[str]:
-    *own, added = column_names(job, [*names, "row_name"])
-    job.warnings.append(
+def with_row_names(conversion: Conversion, names: Sequence[str]) -> list[str]:
+    *own, added = column_names(conversion, [*names, "row_name"])
+    conversion.warn(
         "The header is one cell shorter than the rows, as R writes it, so their first cell was "
         f"read as {quoted(added)}. If it is another column that lacks a name, name it."
     )

@@ -5,29 +5,29 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from stat_agent_mcp.adapters.files.columns import plan_columns, write_columns
+from stat_agent_mcp.adapters.files.columns import choose_casts, write_columns
+from stat_agent_mcp.adapters.files.conversion import Conversion, check_width, column_names
 from stat_agent_mcp.adapters.files.decoding import opened
-from stat_agent_mcp.adapters.files.job import Job, check_width
-from stat_agent_mcp.adapters.files.model import Unreadable
-from stat_agent_mcp.adapters.files.naming import column_names
-from stat_agent_mcp.adapters.files.spelling import spelled
-from stat_agent_mcp.adapters.files.staging import stage_rows
+from stat_agent_mcp.adapters.files.file_table import Unreadable
+from stat_agent_mcp.adapters.files.staging import spelled, stage_rows
 
 Keys = tuple[str, ...]
 
 
-def read(job: Job) -> Path:
-    job.reading["format"] = "json_lines"
-    fields = _fields(job)
-    rows = ([spelled(record.get(keys)) for keys in fields] for record in _records(job))
-    stage_rows(job, rows, len(fields))
-    names = column_names(job, [".".join(keys).encode(errors="replace").decode() for keys in fields])
-    return write_columns(job, names, plan_columns(job, len(names), "cells"), "cells")
+def read(conversion: Conversion) -> Path:
+    conversion.reading["format"] = "json_lines"
+    fields = _fields(conversion)
+    rows = ([spelled(record.get(keys)) for keys in fields] for record in _records(conversion))
+    stage_rows(conversion, rows, len(fields))
+    names = column_names(
+        conversion, [".".join(keys).encode(errors="replace").decode() for keys in fields]
+    )
+    return write_columns(conversion, names, choose_casts(conversion, len(names), "cells"), "cells")
 
 
-def _fields(job: Job) -> list[Keys]:
+def _fields(conversion: Conversion) -> list[Keys]:
     fields: dict[Keys, object] = {}
-    for record in job.paced(_records(job)):
+    for record in conversion.until_deadline(_records(conversion)):
         fields |= record
         check_width(len(fields))
     if not fields:
@@ -35,8 +35,8 @@ def _fields(job: Job) -> list[Keys]:
     return list(fields)
 
 
-def _records(job: Job) -> Iterator[dict[Keys, object]]:
-    with opened(job) as stream:
+def _records(conversion: Conversion) -> Iterator[dict[Keys, object]]:
+    with opened(conversion) as stream:
         for number, line in enumerate(stream, 1):
             if line.strip():
                 yield _record(line, number)

@@ -5,20 +5,46 @@ import tempfile
 import threading
 import time
 import weakref
+from collections.abc import Callable
 from concurrent.futures import Future, wait
+from contextlib import closing
 from pathlib import Path
 
-from stat_agent_mcp.adapters.files.converting import convert
-from stat_agent_mcp.adapters.files.model import FileTable, Prepared, Stamp, stamp_of
+import duckdb
+
+from stat_agent_mcp.adapters.files import (
+    delimited,
+    formats,
+    json_lines,
+    labelled,
+    native,
+    workbooks,
+)
+from stat_agent_mcp.adapters.files.conversion import Conversion, connect
+from stat_agent_mcp.adapters.files.file_table import (
+    FileTable,
+    Prepared,
+    Stamp,
+    Unreadable,
+    stamp_of,
+)
+from stat_agent_mcp.adapters.watchdog import interrupted_at
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.values import quoted
 
-__all__ = ["Prepared", "Preparer"]
-
 LONGEST_CONVERSION_SECONDS = 3600
 _POLL_SECONDS = 0.05
 _STOPPING_SECONDS = 5
+
+_READERS: dict[frozenset[str], Callable[[Conversion], Path]] = {
+    formats.DELIMITED: delimited.read,
+    formats.PARQUET: native.read_parquet,
+    formats.JSON_LINES: json_lines.read,
+    formats.WORKBOOK: workbooks.read,
+    formats.LABELLED: labelled.read,
+    formats.DATABASE: native.read_database,
+}
 
 
 class Preparer:
@@ -50,7 +76,7 @@ class Preparer:
             return copy
 
     def _remove_superseded(self) -> None:
-        """No call outlives its deadline, so none reads a copy whose callers' are all over."""
+        """The copy of a file's old version goes once all its callers' deadlines have passed."""
         for copy in list(self._copies):
             if self._current[copy.table] is not copy and copy.needed_until < time.monotonic():
                 self._copies.remove(copy)
@@ -71,7 +97,7 @@ class _Copy:
 
     @property
     def is_worth_retrying(self) -> bool:
-        """A lock or a full disk may pass, and a system's cleaner may take an old copy."""
+        """Whether it failed, perhaps on a full disk, or the system has since deleted the copy."""
         if self.is_awaited:
             return False
         return self.outcome.exception() is not None or not self.outcome.result().parquet.exists()
@@ -110,3 +136,34 @@ def _still_reading(table: FileTable) -> StatError:
 def _remove_all(copies: list[_Copy]) -> None:
     for copy in copies:
         copy.remove()
+
+
+def convert(table: FileTable, folder: Path, deadline: Deadline) -> Prepared:
+    with closing(connect(folder)) as connection, interrupted_at(deadline, connection.interrupt):
+        conversion = Conversion(table, folder, connection, deadline)
+        conversion.reading["file"] = table.path.name
+        prepared = conversion.prepared(_read(conversion))
+    for leftover in set(folder.iterdir()) - {conversion.target}:
+        leftover.unlink()
+    return prepared
+
+
+def _read(conversion: Conversion) -> Path:
+    table = conversion.table
+    reader = next((read for ends, read in _READERS.items() if table.suffix in ends), None)
+    if reader is None:
+        raise table.unreadable(f"its name must end in {', '.join(sorted(formats.SUFFIXES))}.")
+    try:
+        return reader(conversion)
+    except Unreadable as reason:
+        raise table.unreadable(str(reason)) from reason
+    except duckdb.OutOfMemoryException as error:
+        raise table.unreadable(
+            "its rows are too wide. Save fewer columns, or use Parquet."
+        ) from error
+    except (OSError, duckdb.Error) as error:  # Their messages hold paths and cells.
+        conversion.deadline.check()
+        raise table.unreadable(
+            "it is damaged or may not be read, or the temporary folder is full. "
+            "Check these, or save it again."
+        ) from error

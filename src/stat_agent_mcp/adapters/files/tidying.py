@@ -5,28 +5,27 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from stat_agent_mcp.adapters.files import strays, totals
-from stat_agent_mcp.adapters.files.columns import plan_columns, write_columns
-from stat_agent_mcp.adapters.files.job import Job
-from stat_agent_mcp.adapters.files.plans import Plan
+from stat_agent_mcp.adapters.files import extra_rows
+from stat_agent_mcp.adapters.files.columns import Cast, choose_casts, write_columns
+from stat_agent_mcp.adapters.files.conversion import Conversion
 from stat_agent_mcp.adapters.files.staging import cell_names, trimmed
 from stat_agent_mcp.domain.values import listed, quoted
 
 
-def write_tidied(job: Job, names: Sequence[str]) -> Path:
-    table = _Table(job, len(names))
+def write_tidied(conversion: Conversion, names: Sequence[str]) -> Path:
+    table = _Table(conversion, len(names))
     table.tidy(names)
     if table.dropped:
-        job.reading["dropped_rows"] = table.dropped_among_filled()
-    return write_columns(job, names, table.plans(), table.rows())
+        conversion.reading["dropped_rows"] = table.dropped_among_filled()
+    return write_columns(conversion, names, table.casts(), table.rows())
 
 
-def is_tidy(job: Job, names: Sequence[str], plans: list[Plan]) -> bool:
-    """Whether cells that have no padding, read by these plans, leave nothing to skip or doubt."""
-    said = len(job.warnings)
+def is_tidy(conversion: Conversion, names: Sequence[str], casts: list[Cast]) -> bool:
+    """Whether a table that was copied with these casts has no row to skip or warn of."""
+    said = len(conversion.warnings)
     with suppress(_DoubtfulRowsError):
-        _PlannedTable(job, plans).tidy(names)
-        return len(job.warnings) == said
+        _TypedTable(conversion, casts).tidy(names)
+        return len(conversion.warnings) == said
     return False
 
 
@@ -35,10 +34,10 @@ class _DoubtfulRowsError(Exception):
 
 
 class _Table:
-    def __init__(self, job: Job, width: int) -> None:
-        self._job, self._width = job, width
+    def __init__(self, conversion: Conversion, width: int) -> None:
+        self._conversion, self._cells = conversion, cell_names(width)
         self._filled = "true"
-        self._plans: dict[str, list[Plan]] = {}
+        self._casts: dict[str, list[Cast]] = {}
         self.dropped: set[int] = set()
 
     def tidy(self, names: Sequence[str]) -> None:
@@ -59,103 +58,101 @@ class _Table:
         kept = f"NOT list_contains({positions}::BIGINT[], position)" if positions else "true"
         return f"(FROM cells WHERE {self._filled} AND {kept})"
 
-    def plans(self, without: Collection[int] = ()) -> list[Plan]:
+    def casts(self, without: Collection[int] = ()) -> list[Cast]:
         rows = self.rows(without)
-        if rows not in self._plans:
-            self._plans[rows] = plan_columns(self._job, self._width, rows)
-        return self._plans[rows]
+        if rows not in self._casts:
+            self._casts[rows] = choose_casts(self._conversion, len(self._cells), rows)
+        return self._casts[rows]
 
     def dropped_among_filled(self) -> list[int]:
-        """Positions that do not depend on which blank lines a parser counts as rows."""
-        found = self._job.fetch(f"SELECT position FROM cells WHERE NOT ({self._filled}) ORDER BY 1")
-        blanks = [position for (position,) in found]
+        """The dropped rows' positions, not counting blank rows, on which CSV parsers disagree."""
+        query = f"SELECT position FROM cells WHERE NOT ({self._filled}) ORDER BY 1"
+        blanks = [position for (position,) in self._conversion.fetch(query)]
         return [position - bisect(blanks, position) for position in sorted(self.dropped)]
 
     def drop_blank_rows(self) -> None:
-        if self._width == 1:  # There, a blank row is how a missing value is written.
+        if len(self._cells) == 1:  # There, a blank row is how a missing value is written.
             return
-        rest = f"concat({', '.join(cell_names(self._width))})"
+        rest = f"concat({', '.join(self._cells)})"
         filled = f"coalesce({self.trimmed('c0')}, {trimmed(rest)}) IS NOT NULL"
-        [(blank,)] = self._job.fetch(f"SELECT count(*) FROM cells WHERE NOT ({filled})")
+        [(blank,)] = self._conversion.fetch(f"SELECT count(*) FROM cells WHERE NOT ({filled})")
         if blank:
             self._filled = filled
-            self._job.warnings.append(f"Skipped blank rows: {blank:,}.")
+            self._conversion.warn(f"Skipped blank rows: {blank:,}.")
 
     def drop_footers(self) -> None:
-        if found := strays.footers(self._job, self._width, self.rows()):
+        if found := extra_rows.footers(self._conversion, len(self._cells), self.rows()):
             self._drop(found, f"Skipped as a footer or total: {listed(found.values(), 3)}.")
 
     def drop_repeated_headers(self, names: Sequence[str]) -> None:
-        if found := strays.repeated_headers(self._job, names, self.rows()):
+        if found := extra_rows.repeated_headers(self._conversion, names, self.rows()):
             self._drop(found, f"Skipped rows that repeat the header: {len(found):,}.")
 
     def drop_labelled_totals(self) -> None:
-        plans = zip(cell_names(self._width), self.plans(), strict=True)
-        labels = strays.total_labels(
-            self._job, [c for c, plan in plans if plan.has_words], self.rows()
-        )
-        suspects = {p for x in labels if x.count <= strays.MOST_TOTALS for p in x.positions}
-        proven = totals.adding_up(self._job, self._numbers(suspects), self.rows(), suspects)
+        casts = zip(self._cells, self.casts(), strict=True)
+        wordy = [cell for cell, cast in casts if cast.has_words]
+        labels = extra_rows.total_labels(self._conversion, wordy, self.rows())
+        suspects = {p for x in labels if x.count <= extra_rows.MOST_TOTALS for p in x.positions}
+        proven = self._totals_among(suspects, self._numbers(suspects))
         if sums := [label for label in labels if proven.issuperset(label.positions)]:
             found = [position for label in sums for position in label.positions]
             texts = listed([label.text for label in sums], 3)
             self._drop(found, f"Skipped rows of totals: {len(found):,}, labelled {texts}.")
         if doubtful := [x.text for x in labels if x not in sums and (x.is_plain or x.count == 1)]:
-            self._job.warnings.append(
+            self._conversion.warn(
                 f"Rows labelled {listed(doubtful, 3)} were kept, since they do not add up the rows "
                 "beside them. If they are totals, leave them out with where."
             )
 
     def drop_unlabelled_subtotals(self) -> None:
-        found = strays.unlabelled(self._job, self.trimmed("c0"), self.rows())
-        if len(found) > 1 and totals.adding_up(self._job, self._numbers(), self.rows(), found) == {
-            *found
-        }:
+        found = set(extra_rows.unlabelled(self._conversion, self.trimmed("c0"), self.rows()))
+        if len(found) > 1 and self._totals_among(found, self._numbers()) == found:
             self._drop(found, f"Skipped unlabelled rows of totals: {len(found):,}.")
 
     def drop_unlabelled_total(self) -> None:
         query = f"SELECT position, {self.trimmed('c0')} FROM {self.rows()} ORDER BY 1 DESC LIMIT 1"
-        for last, first_cell in self._job.fetch(query):
-            if not totals.sums_the_rest(self._job, self._numbers(), self.rows(), last):
+        for last, first_cell in self._conversion.fetch(query):
+            if not extra_rows.sums_the_rest(self._conversion, self._numbers(), self.rows(), last):
                 return
             if first_cell is None:
                 self._drop([last], "Skipped the last row, a total of the rows above it.")
             else:
-                self._job.warnings.append(
+                self._conversion.warn(
                     "The last row equals the sum of the rows above it, and was kept. If it is a "
                     "total, delete it or label it Total."
                 )
 
     def report_other_header(self) -> None:
-        plans = dict(zip(cell_names(self._width), self.plans(), strict=True))
-        numbers = {
-            cell: plan.number for cell, plan in plans.items() if plan.number and plan.has_words
-        }
-        if row := strays.other_header(self._job, numbers, self.rows()):
-            self._job.warnings.append(
+        casts = zip(self._cells, self.casts(), strict=True)
+        numbers = {cell: cast.number for cell, cast in casts if cast.number and cast.has_words}
+        if row := extra_rows.other_header(self._conversion, numbers, self.rows()):
+            self._conversion.warn(
                 f"The row {quoted(row)} has words where numbers belong, and was kept. If it gives "
                 "units, delete it; if it heads another table, give that table a file of its own."
             )
 
+    def _totals_among(self, suspects: set[int], numbers: list[str]) -> set[int]:
+        return extra_rows.adding_up(self._conversion, numbers, self.rows(), suspects)
+
     def _numbers(self, without: Collection[int] = ()) -> list[str]:
-        return [plan.number for plan in self.plans(without) if plan.number]
+        return [cast.number for cast in self.casts(without) if cast.number]
 
     def _drop(self, positions: Collection[int], warning: str) -> None:
         self.dropped.update(positions)
-        self._job.warnings.append(warning)
+        self._conversion.warn(warning)
 
 
-class _PlannedTable(_Table):
-    """Its plans hold for all of its rows together, so it cannot leave any out."""
+class _TypedTable(_Table):
+    """A table that is already cast. Leaving a row out might change a cast, so it gives up."""
 
-    def __init__(self, job: Job, plans: list[Plan]) -> None:
-        super().__init__(job, len(plans))
-        self._plans[self.rows()] = plans
+    def __init__(self, conversion: Conversion, casts: list[Cast]) -> None:
+        super().__init__(conversion, len(casts))
+        self._casts[self.rows()] = casts
 
     def trimmed(self, cell: str) -> str:
         return cell
 
-    def plans(self, without: Collection[int] = ()) -> list[Plan]:
-        if self.rows(without) not in self._plans:
+    def casts(self, without: Collection[int] = ()) -> list[Cast]:
+        if self.rows(without) not in self._casts:
             raise _DoubtfulRowsError
-        return super().plans(without)
+        return super().casts(without)

@@ -5,9 +5,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+from stat_agent_mcp.adapters.files.file_table import FileTable
 from stat_agent_mcp.adapters.files.finding import find_tables
 from stat_agent_mcp.adapters.files.formats import SUFFIXES
-from stat_agent_mcp.adapters.files.model import FileTable
 from stat_agent_mcp.adapters.folders import inside
 from stat_agent_mcp.adapters.sql.engines.duckdb.files import FilesEngine
 from stat_agent_mcp.adapters.sql.repository import SqlRepository

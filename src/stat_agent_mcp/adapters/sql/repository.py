@@ -10,7 +10,7 @@ from stat_agent_mcp.adapters.sql.faults import StatementError
 from stat_agent_mcp.adapters.sql.reduction import Reduction
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
 from stat_agent_mcp.adapters.sql.session import Engine, Session
-from stat_agent_mcp.adapters.sql.watchdog import interrupted_at
+from stat_agent_mcp.adapters.watchdog import interrupted_at
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.links import Links
 from stat_agent_mcp.domain.receipts import Provenance

@@ -9,8 +9,8 @@ from typing import Any, Self
 
 import duckdb
 
+from stat_agent_mcp.adapters.files.file_table import FileTable, Prepared
 from stat_agent_mcp.adapters.files.finding import find_tables
-from stat_agent_mcp.adapters.files.model import FileTable, Prepared
 from stat_agent_mcp.adapters.files.preparing import Preparer
 from stat_agent_mcp.adapters.sql.engines.duckdb.connection import (
     Connection,

@@ -45,7 +45,7 @@ class Unreadable(Exception):  # noqa: N818
 
 
 def stamp_of(path: Path) -> Stamp:
-    """What differs once a file has changed. A database's latest changes are in its log."""
+    """Inode, size and times, of the file and of any log that holds a database's latest changes."""
     log = path.with_name(f"{path.name}.wal")
     stats = [path.stat(), *([log.stat()] if log.exists() else [])]
     return tuple(n for s in stats for n in (s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns))
