@@ -60,6 +60,11 @@ def test_a_chinese_encoding_is_read(read):
     assert table.columns == {"城市": ["北京", "上海"], "金额": [1, 2]}
 
 
+def test_utf_8_is_never_taken_for_another_encoding_however_odd_it_looks(read):
+    table = read("rating,y\n★★★,1\n→✓←,2\n")
+    assert (table.columns["rating"], table.warnings) == (["★★★", "→✓←"], "")
+
+
 def test_an_accent_after_a_megabyte_of_ascii_decides_the_encoding(read):
     content = "city,amount\n" + "Bern,1250.5\n" * 100_000 + "Genève,2\n"
     assert read(content.encode("cp1252")).columns["city"][-1] == "Genève"
