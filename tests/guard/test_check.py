@@ -3,7 +3,9 @@
 import pytest
 
 from stat_agent_mcp.adapters.guard.check import check_query
+from stat_agent_mcp.adapters.sql.engines import declared_engines
 from stat_agent_mcp.domain.errors import StatError
+from stat_agent_mcp.domain.queries import DescribedGrammar
 
 TABLES = {("", "orders"): "orders", ("main", "orders"): "orders", ("crm", "People"): "crm.People"}
 EVERY = "sqlite duckdb postgres mysql"
@@ -135,3 +137,14 @@ def test_broken_sql_is_invalid_and_says_why(sql, cause):
     with pytest.raises(StatError, match=cause) as refusal:
         check_query(sql, "sqlite", TABLES)
     assert refusal.value.code == "invalid_query"
+
+
+@pytest.mark.parametrize(
+    ("name", "display_name", "quote"),
+    [("postgres", "PostgreSQL", '"'), ("mysql", "MySQL", "`"), ("oracle", "oracle", '"')],
+)
+def test_a_plain_name_gets_what_its_engine_declared(name, display_name, quote):
+    declared_engines()
+    grammar = DescribedGrammar.of(name)
+
+    assert (grammar, grammar.display_name, grammar.quote) == (name, display_name, quote)

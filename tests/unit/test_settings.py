@@ -54,6 +54,11 @@ def test_the_public_name_is_a_label_and_never_the_path(load, variables, name):
     assert load(variables).public_name == name
 
 
+def test_an_unknown_scheme_is_answered_with_those_that_the_engines_declare(load):
+    with pytest.raises(StatError, match="a postgresql://, mysql:// or sc:// URL"):
+        load({}, source="oracle://localhost")
+
+
 def test_flags_win_over_the_environment(load):
     settings = load(HTTP, source="memory:", transport="stdio")
 
