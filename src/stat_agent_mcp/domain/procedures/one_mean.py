@@ -34,10 +34,6 @@ class OneSampleTTest(Procedure):
         method="The estimate is the mean itself, with a t interval, and Cohen's d.",
         example={"outcome_column": "spend", "null_value": 50},
     )
-    script = """
-        statistic, p_value = stats.ttest_1samp(outcome, request["null_value"], alternative=side)
-        estimate = outcome.mean()
-    """
 
     outcome_column: OutcomeColumn
     null_value: NullValue
@@ -78,10 +74,6 @@ class PairedTTest(designs.TwoColumns):
         method="A t interval for the mean difference, and Cohen's d of the differences.",
         example=designs.PAIRED_EXAMPLE,
     )
-    script = """
-        statistic, p_value = stats.ttest_rel(outcome, second, alternative=side)
-        estimate = (outcome - second).mean()
-    """
 
     def need(self) -> MomentsOf:
         first, second = map(Number, self.columns)
@@ -90,7 +82,7 @@ class PairedTTest(designs.TwoColumns):
     def conclude(self, read: Summarised[GroupedMoments]) -> Finding:
         difference, *columns = (read.summary[()].of(variable) for variable in range(3))
         designs.require_rows(difference.n, 2)
-        # Equal differences of unequal numbers come out a few units apart in the last place.
+        # 0.3 - 0.2 and 0.2 - 0.1 differ by rounding alone, which must not count as variation.
         noise = 4 * max(math.ulp(end[0]) for c in columns for end in (c.minimum, c.maximum))
         if difference.maximum[0] - difference.minimum[0] <= noise:
             raise designs.no_variation(f"The difference {self.contrast}", "Check the two columns.")
