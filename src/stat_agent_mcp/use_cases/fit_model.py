@@ -6,12 +6,10 @@ from pydantic import Field
 from stat_agent_mcp.domain.checks import diagnostics
 from stat_agent_mcp.domain.checks.vetting import refuse_secrets
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.regression.forest import forest_of
-from stat_agent_mcp.domain.regression.naming import checked_against
-from stat_agent_mcp.domain.regression.plan import Plan, explanatory_columns
-from stat_agent_mcp.domain.regression.reporting import report
+from stat_agent_mcp.domain.regression.plan import ModelPlan, explanatory_columns
+from stat_agent_mcp.domain.regression.reporting import forest_of, report
 from stat_agent_mcp.domain.regression.result import ModelReport
-from stat_agent_mcp.domain.regression.specification import Specification
+from stat_agent_mcp.domain.regression.specification import Specification, checked_against
 from stat_agent_mcp.domain.selection import RowArguments, Selection
 from stat_agent_mcp.domain.wire.images import Illustrated
 from stat_agent_mcp.ports.charts import Charts
@@ -55,15 +53,15 @@ class FitModel:
         )
 
 
-def _plan(data: Glimpses, selection: Selection, request: Specification) -> Plan:
+def _plan(data: Glimpses, selection: Selection, request: Specification) -> ModelPlan:
     specification = checked_against(request, selection.table)
     # With the outcome, so that the scan can plan itself from the same glimpse.
     columns = [*explanatory_columns(specification), specification.outcome_column]
     glimpse = data.glimpse(selection, columns)
-    return Plan.of(specification, selection.table, glimpse)
+    return ModelPlan.of(specification, selection.table, glimpse)
 
 
-def _advice(data: Glimpses, selection: Selection, plan: Plan) -> Iterator[str]:
+def _advice(data: Glimpses, selection: Selection, plan: ModelPlan) -> Iterator[str]:
     spec, need = plan.specification, plan.rows_need
     allows_for_repeats = spec.cluster_column or spec.random_intercept
     if not allows_for_repeats and (units := diagnostics.unit_columns(selection.table, need)):

@@ -1,21 +1,28 @@
-"""Reading a model's data: the distinct rows where they are few or needed, and else summaries."""
+"""Every pass over a model's data: its distinct rows where they are few or needed, else sums."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Protocol
 
 from stat_agent_mcp.domain.checks.vetting import vet
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.filters import Filter
+from stat_agent_mcp.domain.regression import limits, passes
+from stat_agent_mcp.domain.regression.cross_products import CrossProducts, first_pass
+from stat_agent_mcp.domain.regression.design_matrix import DesignMatrix
+from stat_agent_mcp.domain.regression.distinct_rows import DistinctRows
 from stat_agent_mcp.domain.regression.fit import Fit
 from stat_agent_mcp.domain.regression.glm import fit_glm
 from stat_agent_mcp.domain.regression.instruments import fit_two_stages
+from stat_agent_mcp.domain.regression.least_squares import PointEstimate, fit_ols
 from stat_agent_mcp.domain.regression.mixed import fit_mixed
-from stat_agent_mcp.domain.regression.needs import LevelCountOf
-from stat_agent_mcp.domain.regression.observations import RowObservations
-from stat_agent_mcp.domain.regression.ols import fit_ols
-from stat_agent_mcp.domain.regression.plan import Plan
-from stat_agent_mcp.domain.regression.summarised import SummarisedObservations, first_pass
+from stat_agent_mcp.domain.regression.needs import (
+    Between,
+    BetweenOf,
+    Influence,
+    InfluenceOf,
+    LevelCountOf,
+)
+from stat_agent_mcp.domain.regression.plan import ModelPlan
 from stat_agent_mcp.domain.selection import Selection
 from stat_agent_mcp.domain.summarising.accounting import RowAccount
 from stat_agent_mcp.domain.summarising.needs import MAX_CELLS, Summarised
@@ -39,7 +46,7 @@ class Fitted:
 class ModelReading:
     data: ModelData
     selection: Selection
-    plan: Plan
+    plan: ModelPlan
 
     def fitted(self, deadline: Deadline) -> Fitted:
         scope = self.selection.scope
@@ -54,7 +61,8 @@ class ModelReading:
         read = self.data.summarise(self.selection, need)
         warnings = vet(need, read.census, spec.on_invalid)
         if spec.is_linear:
-            fit = _LINEAR_ESTIMATORS[spec.model](RowObservations(self.plan, read.summary))
+            products = CrossProducts.of_rows(self.plan, read.summary)
+            fit = _LINEAR_ESTIMATORS[spec.model](products, _RowScans(read.summary, products.design))
         else:
             fit = fit_glm(self.plan, read.summary, deadline)
         return Fitted(fit, read, warnings)
@@ -62,21 +70,31 @@ class ModelReading:
     def _from_summaries(self, examined: int) -> Fitted:
         spec, absorbed = self.plan.specification, self._largest_fixed_effect()
         units = self.plan.units(absorbed)
-        # Units are too many to group the first pass by, so a filter drops the rows that lack one.
-        present = (Filter(column=unit, op="not_null") for unit in units)
-        narrowed = replace(self.selection, filters=(*self.selection.filters, *present))
-        summarise = partial(self.data.summarise, narrowed if units else self.selection)
-        first = summarise(first_pass(self.plan, absorbed))
+        selection = self._without_nulls_in(units) if units else self.selection
+
+        # Pass 1: the numeric terms' moments by category, which give X'X.
+        first = self.data.summarise(selection, first_pass(self.plan, absorbed))
         read = self._counting_the_rest_as_null(first, examined) if units else first
         warnings = vet(self.plan.rows_need, read.census, spec.on_invalid)
-        fit = _LINEAR_ESTIMATORS[spec.model](
-            SummarisedObservations(self.plan, absorbed, first, summarise)
-        )
+        products = CrossProducts.of_moments(self.plan, absorbed, first)
+
+        # Pass 2: the part of X'X that lies between the levels of the absorbed fixed effect.
+        scans = _EngineScans(self.data, selection, products.design, first)
+        if absorbed:
+            products = products.absorbing(scans.between(absorbed, by_size=False)[0])
+
+        # Pass 3 is the estimator's: residuals for robust errors, or a mixed model's groups.
+        fit = _LINEAR_ESTIMATORS[spec.model](products, scans)
         if units:
-            # Moments do not show which rows go together, but the errors do.
+            # Moving a row to another cluster changes no moment, and a receipt must notice it.
             errors = [f"{error:.5e}" for error in fit.covariance.errors]
             read = replace(read, summary=[read.summary, errors])
         return Fitted(fit, read, warnings)
+
+    def _without_nulls_in(self, units: tuple[str, ...]) -> Selection:
+        """A need drops nulls only in its own columns, and a million users cannot be its groups."""
+        present = (Filter(column=unit, op="not_null") for unit in units)
+        return replace(self.selection, filters=(*self.selection.filters, *present))
 
     def _largest_fixed_effect(self) -> str | None:
         def levels(column: str) -> int:
@@ -91,3 +109,63 @@ class ModelReading:
         account = RowAccount(**dict(seen, rows_examined=examined, null_rows_excluded=nulls))
         census = replace(read.census, account=account)
         return Summarised(read.summary, census, self.selection.extraction(examined))
+
+
+@dataclass(frozen=True)
+class _EngineScans:
+    data: Summaries
+    selection: Selection
+    design: DesignMatrix
+    first: Summarised[Any]
+
+    def between(self, unit: str, *, by_size: bool) -> dict[int, Between]:
+        need = BetweenOf(unit=unit, by_size=by_size, **self._same_rows())
+        return self.data.summarise(self.selection, need).summary
+
+    def influence(self, point: PointEstimate) -> Influence:
+        if point.leverage is not None and point.leverage.shape[1] > limits.MAX_HC3_TERMS_IN_ENGINE:
+            raise limits.needs_rows(
+                f"On this many rows, hc3 takes at most {limits.MAX_HC3_TERMS_IN_ENGINE} terms. Use "
+                "hc1, which is all but equal to it here.",
+                self.first.extraction.hard_limit,
+            )
+        need = InfluenceOf(
+            residual=point.residual,
+            directions=point.directions,
+            leverage=point.leverage,
+            within=self.design.absorbed,
+            cluster=self.design.specification.cluster_column,
+            **self._same_rows(),
+        )
+        return self.data.summarise(self.selection, need).summary
+
+    def _same_rows(self) -> dict[str, Any]:
+        """The fields by which a `Revisit` finds the rows that the first pass included."""
+        plan, absorbed = self.design.plan, self.design.absorbed
+        return {
+            "numbers": plan.numbers,
+            "categories": plan.categories(absorbed),
+            "units": plan.units(absorbed),
+            "census": self.first.census,
+            "regressors": self.design.regressors,
+        }
+
+
+@dataclass(frozen=True)
+class _RowScans:
+    rows: DistinctRows
+    design: DesignMatrix
+
+    def between(self, unit: str, *, by_size: bool) -> dict[int, Between]:
+        return passes.between(self.rows, self.design.regressors, unit, by_size=by_size)
+
+    def influence(self, point: PointEstimate) -> Influence:
+        return passes.linear_influence(
+            self.rows,
+            self.design.regressors,
+            point.residual,
+            point.directions,
+            leverage=point.leverage,
+            within=self.design.absorbed,
+            cluster=self.design.specification.cluster_column,
+        )

@@ -89,6 +89,11 @@ class DistinctRows:
             product *= factor.codes == factor.levels.index(level)
         return product - regressor.centre
 
+    def mean(self, regressor: Regressor) -> float:
+        # Averaged about one of the values, so that a constant column centres to exact zeros.
+        values = self.values(regressor)
+        return float(values[0] + self.counts @ (values - values[0]) / self.n)
+
     def matrix(self, regressors: Sequence[Regressor], within: str | None = None) -> Array:
         matrix = np.column_stack([self.values(regressor) for regressor in regressors])
         if within is None:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Self
 
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.libraries import np, stats
-from stat_agent_mcp.domain.regression.design import Design
+from stat_agent_mcp.domain.regression.design_matrix import DesignMatrix
 from stat_agent_mcp.domain.regression.needs import Influence
-from stat_agent_mcp.domain.regression.result import Figures, JointTest
+from stat_agent_mcp.domain.regression.result import FitStatistics, JointTest
 from stat_agent_mcp.domain.regression.specification import Specification
 from stat_agent_mcp.domain.values import quoted
 
@@ -30,38 +30,39 @@ class Caveat:
 
 @dataclass(frozen=True)
 class Covariance:
-    """`spread @ middle @ spread.T`, kept in parts because the whole squares the conditioning."""
+    """The sandwich `factor @ meat @ factor.T`, in parts: multiplying out halves its digits."""
 
-    spread: Array
-    """Upper triangular. With an identity in the middle, it gives the classical covariance."""
-    middle: Array
+    factor: Array
+    """Upper triangular. `factor @ factor.T` is the classical covariance."""
+    meat: Array
     influence: Influence | None = None
 
     @classmethod
-    def classical(cls, spread: Array) -> Self:
-        return cls(spread, np.eye(len(spread)))
+    def classical(cls, factor: Array) -> Self:
+        return cls(factor, np.eye(len(factor)))
 
     @cached_property
-    def shares(self) -> Array:
-        """Each variance as a share of the classical one."""
-        directions = self.spread / np.linalg.norm(self.spread, axis=1, keepdims=True)
-        return np.asarray((directions @ self.middle * directions).sum(axis=1))
+    def variance_ratios(self) -> Array:
+        """Each term's variance over its classical variance."""
+        directions = self.factor / np.linalg.norm(self.factor, axis=1, keepdims=True)
+        return np.asarray((directions @ self.meat * directions).sum(axis=1))
 
     @cached_property
     def errors(self) -> Array:
-        """NaN where residuals cancel by construction, which leaves only rounding to measure."""
-        shares = np.where(self.shares > _ROUNDING, self.shares, np.nan)
-        return np.asarray(np.linalg.norm(self.spread, axis=1) * np.sqrt(shares))
+        """NaN where only rounding is left, as for a dummy that marks one cluster: its residuals
+        sum to zero by construction."""
+        ratios = np.where(self.variance_ratios > _ROUNDING, self.variance_ratios, np.nan)
+        return np.asarray(np.linalg.norm(self.factor, axis=1) * np.sqrt(ratios))
 
     def wald(self, estimates: Array, count: int, df: int | None) -> JointTest | None:
         """The test that the last `count` estimates are zero, if their covariance has full rank."""
         if not count or (self.influence and self.influence.clusters <= count):
             return None
         last = slice(-count, None)
-        values, vectors = np.linalg.eigh(self.middle[last, last])
+        values, vectors = np.linalg.eigh(self.meat[last, last])
         if values[0] < _ROUNDING:
             return None
-        whitened = np.linalg.solve(self.spread[last, last], estimates[last])
+        whitened = np.linalg.solve(self.factor[last, last], estimates[last])
         wald = float(((whitened @ vectors) ** 2 / values).sum())
         if df is None:
             return chi_square("Wald chi-square", wald, count)
@@ -73,21 +74,21 @@ class Covariance:
 
 @dataclass(frozen=True, kw_only=True)
 class Fit:
-    design: Design
-    own_shares: dict[int, float]
-    """For each fitted column, the share of its length that earlier ones do not explain."""
+    design: DesignMatrix
+    inflation_factors: dict[int, float]
+    """By position in the design, for each column that was fitted."""
     estimates: Array
     """Of the reported terms."""
     covariance: Covariance
     degrees_of_freedom: Sequence[int] | None
     """For each reported term's t, or None for z."""
-    figures: Figures
+    statistics: FitStatistics
     absorbed_levels: int = 0
     caveats: Sequence[Caveat] = ()
 
     @property
     def terms(self) -> list[int]:
-        return self.design.reported(list(self.own_shares))
+        return self.design.reported(list(self.inflation_factors))
 
 
 def chi_square(name: str, statistic: float, df: int) -> JointTest:
@@ -95,8 +96,8 @@ def chi_square(name: str, statistic: float, df: int) -> JointTest:
     return JointTest(name=name, statistic=statistic, degrees_of_freedom=[df], p_value=p_value)
 
 
-def robust(specification: Specification, influence: Influence, n: int, k: int) -> Array:
-    """The middle of the sandwich, with its small-sample correction."""
+def sandwich_meat(specification: Specification, influence: Influence, n: int, k: int) -> Array:
+    """The meat of a robust covariance, with its small-sample correction."""
     if influence.self_fitting_rows:
         raise StatError(
             Code.DEGENERATE_DATA,

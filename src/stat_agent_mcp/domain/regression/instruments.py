@@ -6,92 +6,107 @@ from dataclasses import dataclass, replace
 
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.libraries import np
+from stat_agent_mcp.domain.regression.cross_products import CrossProducts, residuals
+from stat_agent_mcp.domain.regression.design_matrix import OUTCOME
 from stat_agent_mcp.domain.regression.fit import Caveat, Fit, chi_square, require_spare_rows
-from stat_agent_mcp.domain.regression.least_squares import Solution, solve, total_squares
-from stat_agent_mcp.domain.regression.observations import Observations
-from stat_agent_mcp.domain.regression.ols import linear_figures, linear_fit
+from stat_agent_mcp.domain.regression.least_squares import (
+    Scans,
+    Solution,
+    linear_fit,
+    solve,
+    with_errors,
+)
 from stat_agent_mcp.domain.regression.regressors import Role
-from stat_agent_mcp.domain.regression.result import Figures, FirstStage, JointTest
-from stat_agent_mcp.domain.regression.root import residuals
+from stat_agent_mcp.domain.regression.result import FirstStage, FitStatistics, JointTest
 from stat_agent_mcp.domain.values import listed, quoted, rounded
 
 _WEAK_F = 10
 _NO_CORRELATION = 1e-12
 
 
+def fit_two_stages(products: CrossProducts, scans: Scans) -> Fit:
+    design, factor = products.design, products.factor
+    controls = design.at(Role.CONSTANT, Role.FIXED_EFFECT, Role.PREDICTOR)
+    inflation = factor.inflation_factors(controls + design.at(Role.ENDOGENOUS))
+    exogenous = list(factor.inflation_factors(controls + design.at(Role.INSTRUMENT)))
+    require_spare_rows(products.n, len(exogenous) + products.absorbed_levels)
+    stages = _Stages(
+        products,
+        controls=[column for column in inflation if column in controls],
+        endogenous=[column for column in inflation if column not in controls],
+        excluded=[column for column in exogenous if column not in controls],
+    )
+    _require_identified(stages)
+
+    # Each endogenous column on the instruments, then the outcome on what they predict.
+    regressions = dict.fromkeys(stages.endogenous, exogenous) | {OUTCOME: list(inflation)}
+    solutions = []
+    for target, columns in regressions.items():
+        point = solve(products, target, columns, instruments=exogenous)
+        influence = scans.influence(point) if point.needs_scan else None
+        solutions.append(with_errors(products, point, influence))
+    *first_stages, second_stage = solutions
+
+    fit = linear_fit(
+        products,
+        inflation,
+        second_stage,
+        first_stage=[stages.strength(stage) for stage in first_stages],
+        cragg_donald_f=stages.cragg_donald() if len(first_stages) > 1 else None,
+        overidentification=stages.sargan(second_stage),
+    )
+    return replace(fit, caveats=list(_caveats(stages, fit.statistics)))
+
+
 @dataclass(frozen=True)
 class _Stages:
-    data: Observations
+    """The fitted columns by their part in the two stages, and the tests of the instruments."""
+
+    products: CrossProducts
     controls: list[int]
     endogenous: list[int]
     excluded: list[int]
+    """The instruments, which are excluded from the second stage."""
 
     @property
     def exogenous(self) -> list[int]:
         return self.controls + self.excluded
 
-    def first_stage(self, target: int) -> FirstStage:
+    def strength(self, first_stage: Solution) -> FirstStage:
         """The F of the excluded instruments, under the same errors as the model."""
-        data, name = self.data, self.data.design.regressors[target].name
-        stage = solve(data, target, self.exogenous, self.exogenous)
-        test = stage.covariance.wald(stage.estimates, len(self.excluded), stage.df)
-        share = 1 - stage.residual_squares / data.root.unexplained(target, self.controls)
+        point = first_stage.point
+        test = first_stage.covariance.wald(point.estimates, len(self.excluded), first_stage.df)
+        without = self.products.factor.residual_squares(point.target, self.controls)
         return FirstStage(
-            term=name, f_statistic=test.statistic if test else None, partial_r_squared=share
+            term=self.products.design.regressors[point.target].name,
+            f_statistic=test.statistic if test else None,
+            partial_r_squared=1 - first_stage.residual_squares / without,
         )
 
     def weakest_correlation(self) -> float:
         """The smallest squared canonical correlation, once the controls are taken out."""
-        root = self.data.root.matrix
+        factor = self.products.factor.matrix
         first, second = (
-            np.linalg.qr(residuals(root[:, positions], root[:, self.controls]))[0]
+            np.linalg.qr(residuals(factor[:, positions], factor[:, self.controls]))[0]
             for positions in (self.endogenous, self.excluded)
         )
         return float(np.linalg.svd(first.T @ second, compute_uv=False).min() ** 2)
 
     def cragg_donald(self) -> float:
         share = self.weakest_correlation()
-        df = self.data.n - len(self.exogenous) - self.data.absorbed_levels
+        df = self.products.n - len(self.exogenous) - self.products.absorbed_levels
         return share / (1 - share) * df / len(self.excluded) if share < 1 else math.inf
 
     def sargan(self, solution: Solution) -> JointTest | None:
         """Valid only with spare instruments, and under the assumptions of classical errors."""
         spare = len(self.excluded) - len(self.endogenous)
-        if not spare or self.data.design.specification.errors != "classical":
+        if not spare or self.products.design.specification.errors != "classical":
             return None
-        root = self.data.root.matrix
-        errors = root @ solution.residual
-        explained = ((errors - residuals(errors, root[:, self.exogenous])) ** 2).sum()
-        n = self.data.n - self.data.absorbed_levels
+        factor = self.products.factor.matrix
+        errors = factor @ solution.point.residual
+        explained = ((errors - residuals(errors, factor[:, self.exogenous])) ** 2).sum()
+        n = self.products.n - self.products.absorbed_levels
         return chi_square("Sargan", n * explained / solution.residual_squares, spare)
-
-
-def fit_two_stages(data: Observations) -> Fit:
-    design, total = data.design, total_squares(data)
-    controls = design.at(Role.CONSTANT, Role.FIXED_EFFECT, Role.PREDICTOR)
-    shares = data.root.own_shares(controls + design.at(Role.ENDOGENOUS))
-    exogenous = data.root.independent(controls + design.at(Role.INSTRUMENT))
-    require_spare_rows(data.n, len(exogenous) + data.absorbed_levels)
-    stages = _Stages(
-        data,
-        controls=[position for position in shares if position in controls],
-        endogenous=[position for position in shares if position not in controls],
-        excluded=[position for position in exogenous if position not in controls],
-    )
-    _require_identified(stages)
-    first_stages = [stages.first_stage(target) for target in stages.endogenous]
-    solution = solve(data, -1, list(shares), exogenous)
-    figures = Figures(
-        **dict(linear_figures(data, solution, total))
-        | {
-            "first_stage": first_stages,
-            "cragg_donald_f": stages.cragg_donald() if len(first_stages) > 1 else None,
-            "overidentification": stages.sargan(solution),
-        }
-    )
-    return replace(
-        linear_fit(data, shares, solution, figures), caveats=list(_caveats(stages, figures))
-    )
 
 
 def _require_identified(stages: _Stages) -> None:
@@ -103,7 +118,7 @@ def _require_identified(stages: _Stages) -> None:
             "effects. Leave out what restates them.",
         )
     if found < needed:
-        given = len(stages.data.design.at(Role.INSTRUMENT))
+        given = len(stages.products.design.at(Role.INSTRUMENT))
         raise StatError(
             Code.INVALID_REQUEST if given < needed else Code.DEGENERATE_DATA,
             f"The {needed} endogenous term(s) need as many instruments, but only {found} add "
@@ -117,13 +132,13 @@ def _require_identified(stages: _Stages) -> None:
         )
 
 
-def _caveats(stages: _Stages, figures: Figures) -> Iterator[Caveat]:
-    design = stages.data.design
+def _caveats(stages: _Stages, statistics: FitStatistics) -> Iterator[Caveat]:
+    design = stages.products.design
     strengths = {
-        f"first-stage F of {quoted(x.term)}": x.f_statistic for x in figures.first_stage or []
+        f"first-stage F of {quoted(x.term)}": x.f_statistic for x in statistics.first_stage or []
     }
-    if figures.cragg_donald_f is not None:
-        strengths["Cragg-Donald F"] = figures.cragg_donald_f
+    if statistics.cragg_donald_f is not None:
+        strengths["Cragg-Donald F"] = statistics.cragg_donald_f
     for name, f in strengths.items():
         if f is None or f < _WEAK_F:
             value = "cannot be computed" if f is None else f"is {rounded(f)}, below {_WEAK_F}"
@@ -132,7 +147,7 @@ def _caveats(stages: _Stages, figures: Figures) -> Iterator[Caveat]:
                 "and the intervals far too narrow. Find stronger instruments.",
                 "weak instruments",
             )
-    if (test := figures.overidentification) and test.p_value < design.specification.alpha:
+    if (test := statistics.overidentification) and test.p_value < design.specification.alpha:
         yield Caveat(
             f"The instruments disagree with each other (Sargan p = {test.p_value:.3g}), so at "
             "least one may reach the outcome by another route.",

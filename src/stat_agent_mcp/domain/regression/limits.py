@@ -7,7 +7,7 @@ MAX_COLUMNS = 40
 MAX_INTERACTIONS = 20
 MAX_INTERACTION_ORDER = 3
 MAX_FIXED_EFFECTS = 4
-MAX_AMOUNTS = 40
+MAX_NUMERIC_TERMS = 40
 """Numeric columns and their products, whose cross-products must fit in one statement."""
 MAX_TERMS = 100
 MAX_DUMMIES_ON_ROWS = 400

@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING
 
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.libraries import np, optimize
+from stat_agent_mcp.domain.regression.cross_products import CrossProducts, GramFactor
+from stat_agent_mcp.domain.regression.design_matrix import OUTCOME
 from stat_agent_mcp.domain.regression.fit import Caveat, Covariance, Fit, require_spare_rows
-from stat_agent_mcp.domain.regression.least_squares import exact_fit, total_squares
-from stat_agent_mcp.domain.regression.observations import Observations
+from stat_agent_mcp.domain.regression.least_squares import Scans, exact_fit
+from stat_agent_mcp.domain.regression.needs import Between
 from stat_agent_mcp.domain.regression.regressors import Role
-from stat_agent_mcp.domain.regression.result import Figures, RandomIntercept
-from stat_agent_mcp.domain.regression.root import Root
+from stat_agent_mcp.domain.regression.result import FitStatistics, RandomIntercept
 from stat_agent_mcp.domain.values import listed, quoted
 
 if TYPE_CHECKING:
@@ -27,19 +28,68 @@ _FEW_GROUPS = 5
 _LARGEST_RATIO = 1e8
 
 
+def fit_mixed(products: CrossProducts, scans: Scans) -> Fit:
+    design = products.design
+    group = design.specification.random_intercept or ""
+    inflation = products.factor.inflation_factors(design.at(Role.CONSTANT, Role.PREDICTOR))
+    columns = list(inflation)
+    require_spare_rows(products.n, len(columns))
+    _require_precision(products, columns)
+    reml = _Reml(products, scans.between(group, by_size=True), columns)
+    degrees_of_freedom = _between_within(reml, products.n, group)
+    if (ratio := reml.best_ratio()) is None:
+        raise StatError(
+            Code.DEGENERATE_DATA,
+            f"The outcome has no variation left within the groups of {quoted(group)}. Fit ols on "
+            "one row for each group.",
+        )
+    weighted, residual, squares = reml.solve(ratio)
+    unscaling = design.uncentring(columns) * reml.lengths[-1] / reml.lengths[:-1]
+    factor = unscaling @ np.linalg.inv(np.linalg.cholesky(weighted).T)
+    estimates = unscaling @ -residual[:-1]
+    estimates[0] += design.outcome.centre
+    error = reml.lengths[-1] * math.sqrt(squares / reml.df)
+    intercepts = RandomIntercept(
+        column=group,
+        groups=reml.groups.sum(),
+        standard_deviation=error * math.sqrt(ratio),
+        intraclass_correlation=ratio / (1 + ratio),
+    )
+    return Fit(
+        design=design,
+        inflation_factors=inflation,
+        estimates=estimates,
+        covariance=Covariance.classical(math.sqrt(squares / reml.df) * factor),
+        degrees_of_freedom=degrees_of_freedom,
+        statistics=FitStatistics(
+            n_observations=products.n,
+            residual_degrees_of_freedom=reml.df,
+            log_likelihood=-reml.deviance(ratio) / 2,
+            residual_standard_error=error,
+            random_intercept=intercepts,
+        ),
+        caveats=list(_caveats(intercepts)),
+    )
+
+
 class _Reml:
-    def __init__(self, data: Observations, group: str, columns: list[int]) -> None:
-        between, used = data.between(group), np.ix_([*columns, -1], [*columns, -1])
-        self.lengths = data.root.lengths[[*columns, -1]]
+    """The restricted likelihood as a function of `ratio`, on columns scaled to unit length."""
+
+    def __init__(
+        self, products: CrossProducts, between: dict[int, Between], columns: list[int]
+    ) -> None:
+        used = np.ix_([*columns, OUTCOME], [*columns, OUTCOME])
+        self.lengths = products.factor.lengths[[*columns, OUTCOME]]
         scale = np.outer(self.lengths, self.lengths)
         self.sizes = np.array(list(between))
         self.groups = np.array([part.units for part in between.values()])
         self.between = np.array([part.products[used] / scale for part in between.values()])
-        within = data.products[used] / scale - self.between.sum(axis=0)
-        # What is constant in each group has only rounding left, which a large ratio would magnify.
-        varies = np.diag(within) > data.root.resolution**2 + 1e-11
+        within = products.matrix[used] / scale - self.between.sum(axis=0)
+        # A column that is constant in each group, such as a school's size, is left with rounding
+        # error within groups. Zero it, or a large ratio would magnify it.
+        varies = np.diag(within) > products.factor.resolution**2 + 1e-11
         self.within = within * np.outer(varies, varies)
-        self.df = data.n - len(columns)
+        self.df = products.n - len(columns)
 
     def solve(self, ratio: float) -> tuple[Array, Array, float]:
         """The predictors' products, the residual as weights, and its sum of squares."""
@@ -51,8 +101,8 @@ class _Reml:
         products, _, squares = self.solve(ratio)
         variance = max(squares, 1e-300) * self.lengths[-1] ** 2 / self.df
         determinant = np.linalg.slogdet(products)[1] + 2 * np.log(self.lengths[:-1]).sum()
-        spread = self.groups @ np.log1p(self.sizes * ratio)
-        return float(self.df * (1 + math.log(2 * math.pi * variance)) + spread + determinant)
+        groups = self.groups @ np.log1p(self.sizes * ratio)
+        return float(self.df * (1 + math.log(2 * math.pi * variance)) + groups + determinant)
 
     def slope(self, ratio: float) -> float:
         """The deviance's derivative, whose root is found to more digits than its minimum."""
@@ -78,61 +128,17 @@ class _Reml:
         return float(min([0, *minima], key=self.deviance))
 
 
-def fit_mixed(data: Observations) -> Fit:
-    design, total = data.design, total_squares(data)
-    group = design.specification.random_intercept or ""
-    shares = data.root.own_shares(design.at(Role.CONSTANT, Role.PREDICTOR))
-    columns = list(shares)
-    require_spare_rows(data.n, len(columns))
-    _require_precision(data, columns, total)
-    reml = _Reml(data, group, columns)
-    degrees_of_freedom = _between_within(reml, data.n, group)
-    if (ratio := reml.best_ratio()) is None:
-        raise StatError(
-            Code.DEGENERATE_DATA,
-            f"The outcome has no variation left within the groups of {quoted(group)}. Fit ols on "
-            "one row for each group.",
-        )
-    products, residual, squares = reml.solve(ratio)
-    unscaling = design.uncentring(columns) * reml.lengths[-1] / reml.lengths[:-1]
-    spread = unscaling @ np.linalg.inv(np.linalg.cholesky(products).T)
-    estimates = unscaling @ -residual[:-1]
-    estimates[0] += design.outcome.centre
-    error = reml.lengths[-1] * math.sqrt(squares / reml.df)
-    intercepts = RandomIntercept(
-        column=group,
-        groups=reml.groups.sum(),
-        standard_deviation=error * math.sqrt(ratio),
-        intraclass_correlation=ratio / (1 + ratio),
-    )
-    return Fit(
-        design=design,
-        own_shares=shares,
-        estimates=estimates,
-        covariance=Covariance.classical(math.sqrt(squares / reml.df) * spread),
-        degrees_of_freedom=degrees_of_freedom,
-        figures=Figures(
-            n_observations=data.n,
-            residual_degrees_of_freedom=reml.df,
-            log_likelihood=-reml.deviance(ratio) / 2,
-            residual_standard_error=error,
-            random_intercept=intercepts,
-        ),
-        caveats=list(_caveats(intercepts)),
-    )
-
-
-def _require_precision(data: Observations, columns: list[int], total: float) -> None:
+def _require_precision(products: CrossProducts, columns: list[int]) -> None:
     """REML works from sums of products, even where the rows are at hand."""
-    root = Root.of_products(data.products, np.diag(data.products))
-    if fragile := root.fragile(columns):
+    factor = GramFactor.of_products(products.matrix, np.diag(products.matrix))
+    if fragile := factor.ill_conditioned(columns):
         raise StatError(
             Code.DEGENERATE_DATA,
-            f"The terms {listed(data.design.names(fragile), most=8)} are too nearly collinear for "
-            "this model. Leave one out, or centre the columns before multiplying them.",
+            f"The terms {listed(products.design.names(fragile), most=8)} are too nearly collinear "
+            "for this model. Leave one out, or centre the columns before multiplying them.",
         )
-    if root.unexplained(-1, columns) < root.resolution**2 * total:
-        raise exact_fit(data.design.outcome.name)
+    if factor.residual_squares(OUTCOME, columns) < factor.resolution**2 * products.total_squares:
+        raise exact_fit(products.design.outcome.name)
 
 
 def _between_within(reml: _Reml, n: int, group: str) -> list[int]:

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from stat_agent_mcp.domain import values
 from stat_agent_mcp.domain.errors import Code, StatError
-from stat_agent_mcp.domain.regression.limits import MAX_AMOUNTS
+from stat_agent_mcp.domain.regression.limits import MAX_NUMERIC_TERMS
 from stat_agent_mcp.domain.regression.needs import DistinctRowsOf
 from stat_agent_mcp.domain.regression.specification import Specification
 from stat_agent_mcp.domain.selection import Glimpse
@@ -21,7 +21,7 @@ _MOST_CODES = 20
 
 
 @dataclass(frozen=True)
-class Plan:
+class ModelPlan:
     specification: Specification
     categorical: tuple[str, ...]
     """The columns of `effects` that are read as labels."""
@@ -54,19 +54,19 @@ class Plan:
             distinct.setdefault(tuple(sorted(effect)), effect)
         return list(distinct.values())
 
-    def amounts_in(self, effect: Effect) -> Effect:
+    def numbers_in(self, effect: Effect) -> Effect:
         return tuple(sorted(name for name in effect if name not in self.categorical))
 
     @property
-    def amounts(self) -> list[Effect]:
+    def numeric_terms(self) -> list[Effect]:
         """The numeric columns and products of them that the model holds."""
         spec = self.specification
         outcome = [] if spec.has_binary_outcome else [(spec.outcome_column,)]
-        return list(dict.fromkeys([*filter(None, map(self.amounts_in, self.effects)), *outcome]))
+        return list(dict.fromkeys([*filter(None, map(self.numbers_in, self.effects)), *outcome]))
 
     @property
     def numbers(self) -> tuple[str, ...]:
-        return _distinct(name for amount in self.amounts for name in amount)
+        return _distinct(name for term in self.numeric_terms for name in term)
 
     def categories(self, absorbed: str | None) -> tuple[str, ...]:
         """The columns whose levels become indicators."""
@@ -92,11 +92,11 @@ class Plan:
         }
 
     def _require_feasible(self) -> None:
-        if len(self.amounts) > MAX_AMOUNTS:
+        if (count := len(self.numeric_terms)) > MAX_NUMERIC_TERMS:
             raise StatError(
                 Code.INVALID_REQUEST,
-                f"The model has {len(self.amounts)} numeric columns and products of them, and at "
-                f"most {MAX_AMOUNTS} can be fitted. Leave some out.",
+                f"The model has {count} numeric columns and products of them, and at most "
+                f"{MAX_NUMERIC_TERMS} can be fitted. Leave some out.",
             )
         for effect in self.effects:
             for name in self.categorical:
@@ -119,7 +119,8 @@ def _distinct(names: Iterable[str | None]) -> tuple[str, ...]:
 
 
 def _holds_categories(column: Column, cells: Sequence[object]) -> bool:
-    """Text and dates do, but not text that spells too many different numbers to be codes."""
+    """Text and dates are categories. So are a few numbers stored as text, such as '1', '2' and
+    '3', but many different ones are a numeric column that was imported as text."""
     present = [cell for cell in cells if not values.is_missing_number(cell)]
     if not present:
         return column.kind is Kind.TEXT or column.kind.is_temporal

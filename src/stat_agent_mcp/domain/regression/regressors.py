@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Role(Enum):
-    """In the order of the design matrix, where a collinear column yields to earlier ones."""
+    """In the order of the design matrix. Of two collinear columns, the later one is dropped."""
 
     CONSTANT = auto()
     FIXED_EFFECT = auto()
@@ -28,11 +28,12 @@ class Role(Enum):
 
 @dataclass(frozen=True)
 class Regressor:
-    """The product of some numeric columns on the rows that have some levels, less a centre."""
+    """One column of the design: `x:plan=pro` is `x * (plan == 'pro') - centre`."""
 
     name: str
     role: Role
     amounts: tuple[str, ...] = ()
+    """The numeric columns that are multiplied."""
     levels: tuple[tuple[str, Label], ...] = ()
     centre: float = 0.0
 
@@ -45,7 +46,8 @@ class Regressor:
 
 
 def basis_of(regressors: Sequence[Regressor]) -> list[Regressor]:
-    """The constant and the amounts. Among rows with the same labels, these span all the others."""
+    """The constant and the numeric terms. Among rows with the same labels they span the rest:
+    where plan is 'pro', `plan=pro` is the constant and `x:plan=pro` is `x`."""
     return [regressor for regressor in regressors if not regressor.levels]
 
 

@@ -52,9 +52,7 @@ class ReferenceLevel(Model):
     value: Scalar
 
 
-class Figures(Model):
-    """What is said of the fit as a whole."""
-
+class FitStatistics(Model):
     n_observations: int
     residual_degrees_of_freedom: int
     r_squared: Figure = None
@@ -90,5 +88,5 @@ class Estimates(Model):
     assumptions: list[str]
 
 
-class ModelReport(Figures, Estimates):
+class ModelReport(FitStatistics, Estimates):
     pass

@@ -12,7 +12,7 @@ from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.procedures.binary import success_among
 from stat_agent_mcp.domain.regression.limits import MAX_TERMS
-from stat_agent_mcp.domain.regression.plan import Effect, Plan
+from stat_agent_mcp.domain.regression.plan import Effect, ModelPlan
 from stat_agent_mcp.domain.regression.regressors import Regressor, Role
 from stat_agent_mcp.domain.regression.specification import Specification
 from stat_agent_mcp.domain.values import Label, listed, quoted, to_json
@@ -20,17 +20,20 @@ from stat_agent_mcp.domain.values import Label, listed, quoted, to_json
 if TYPE_CHECKING:
     from stat_agent_mcp.domain.summarising.summaries import Array
 
+
 Levels = Mapping[str, Sequence[Label]]
 """The labels among the included rows, sorted."""
 
 CONSTANT = Regressor("intercept", Role.CONSTANT)
+OUTCOME = -1
+"""The outcome's position among the columns."""
 
 
 @dataclass(frozen=True)
-class Design:
-    """The constant comes first and the outcome last. All but the constant are centred."""
+class DesignMatrix:
+    """Its columns, without rows: the constant, the centred terms, then the centred outcome."""
 
-    plan: Plan
+    plan: ModelPlan
     levels: Levels
     absorbed: str | None
     """The fixed effect that is taken out by subtracting its means, and so needs no dummies."""
@@ -38,7 +41,11 @@ class Design:
 
     @classmethod
     def of(
-        cls, plan: Plan, levels: Levels, absorbed: str | None, mean: Callable[[Regressor], float]
+        cls,
+        plan: ModelPlan,
+        levels: Levels,
+        absorbed: str | None,
+        mean: Callable[[Regressor], float],
     ) -> Self:
         _require_few_terms(plan, levels)
         dummies = [
@@ -59,7 +66,7 @@ class Design:
 
     @property
     def outcome(self) -> Regressor:
-        return self.regressors[-1]
+        return self.regressors[OUTCOME]
 
     def at(self, *roles: Role) -> list[int]:
         return [i for i, regressor in enumerate(self.regressors) if regressor.role in roles]
@@ -68,7 +75,7 @@ class Design:
         return [self.regressors[position].name for position in positions]
 
     def reported(self, fitted: Sequence[int]) -> list[int]:
-        """Beside fixed effects, the intercept is only one level's."""
+        """With fixed effects the intercept is hidden too: it is only their reference level's."""
         hidden = (
             self.at(Role.CONSTANT, Role.FIXED_EFFECT) if self.specification.fixed_effects else []
         )
@@ -116,7 +123,7 @@ def constant_outcome(column: str) -> StatError:
     )
 
 
-def require_few_dummies(plan: Plan, levels: Levels, absorbed: str | None, most: int) -> None:
+def require_few_dummies(plan: ModelPlan, levels: Levels, absorbed: str | None, most: int) -> None:
     columns = [name for name in plan.specification.fixed_effects if name != absorbed]
     if (count := sum(len(levels[name]) for name in columns)) > most:
         fix = "Beside the largest fixed effect" if absorbed else "In this model, unlike ols"
@@ -127,7 +134,7 @@ def require_few_dummies(plan: Plan, levels: Levels, absorbed: str | None, most: 
         )
 
 
-def _require_few_terms(plan: Plan, levels: Levels) -> None:
+def _require_few_terms(plan: ModelPlan, levels: Levels) -> None:
     widths = {name: len(levels[name]) - 1 for name in plan.categorical}
     count = 1 + sum(math.prod(widths.get(name, 1) for name in effect) for effect in plan.effects)
     if count > MAX_TERMS:
@@ -140,13 +147,13 @@ def _require_few_terms(plan: Plan, levels: Levels) -> None:
         )
 
 
-def _terms(plan: Plan, effect: Effect, levels: Levels) -> Iterator[Regressor]:
+def _terms(plan: ModelPlan, effect: Effect, levels: Levels) -> Iterator[Regressor]:
     categories = [name for name in effect if name in plan.categorical]
     for combination in product(*(levels[name][1:] for name in categories)):
         chosen = dict(zip(categories, combination, strict=True))
         name = ":".join(_level_name(x, chosen[x]) if x in chosen else x for x in effect)
         role = _role(plan.specification, effect)
-        yield Regressor(name, role, plan.amounts_in(effect), tuple(chosen.items()))
+        yield Regressor(name, role, plan.numbers_in(effect), tuple(chosen.items()))
 
 
 def _role(specification: Specification, effect: Effect) -> Role:
