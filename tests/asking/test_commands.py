@@ -5,8 +5,7 @@ import pytest
 
 from stat_agent_mcp.adapters.cli.main import run
 from stat_agent_mcp.container import build_container
-from stat_agent_mcp.domain.asking.fixtures import Case
-from stat_agent_mcp.domain.asking.scoring import Latency, faults_of
+from stat_agent_mcp.domain.asking.evaluation import Case, Latency, faults_of
 from tests.asking.model_server import KEY, Fails
 from tests.e2e import servers
 from tests.e2e.hosts import stdio_host

@@ -3,6 +3,7 @@
 import pytest
 
 from stat_agent_mcp.__main__ import main
+from stat_agent_mcp.presentation.prompts.briefing import notes_about
 
 CALLS = {
     "profile_table": {"table": "payroll"},
@@ -77,7 +78,7 @@ def test_no_key_names_a_table_that_is_off(drafted):
         drafted.result("get_table_schema", table="orders"),
     ]
 
-    assert "customers" not in str(replies) + drafted.notes().text_about(["orders", "customers"])
+    assert "customers" not in str(replies) + notes_about(drafted.notes(), ["orders", "customers"])
 
 
 @pytest.mark.parametrize(

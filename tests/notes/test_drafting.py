@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from stat_agent_mcp.domain.deadline import Deadline
+from stat_agent_mcp.presentation.prompts.briefing import notes_about
 
 ORDERS = "tables/orders.md"
 VERSION_1 = Path(__file__).with_name("version_1")
@@ -70,7 +71,7 @@ def test_values_from_part_of_a_table_say_so(shop):
     shop.draft()
 
     assert "may be others" in shop.result("get_table_schema", table="orders")["warnings"][0]
-    assert "perhaps among others" in shop.notes().text_about(["orders"])
+    assert "perhaps among others" in notes_about(shop.notes(), ["orders"])
 
 
 def test_a_prefix_limits_the_sweep_and_drops_no_other_table(shop):

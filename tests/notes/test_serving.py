@@ -6,6 +6,7 @@ import pytest
 
 from stat_agent_mcp.__main__ import main
 from stat_agent_mcp.container import build_container
+from stat_agent_mcp.presentation.prompts.briefing import notes_about
 
 ORDERS = "tables/orders.md"
 
@@ -62,7 +63,7 @@ def test_a_model_sees_words_joins_and_values_but_no_placeholder_or_sample(curate
     curated.sql("INSERT INTO orders (amount) VALUES (?)", [(n,) for n in range(30)])
     curated.draft()
 
-    text = curated.notes().text_about(["orders", "customers"])
+    text = notes_about(curated.notes(), ["orders", "customers"])
 
     for wanted in ("paid amounts", "Euros.", "Void orders", "refers to `customers`", "'void'"):
         assert wanted in text

@@ -4,9 +4,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from stat_agent_mcp.domain.asking.conversation import Completion, cannot_answer
-from stat_agent_mcp.domain.asking.prompts import repairing, writing_sql
 from stat_agent_mcp.domain.asking.questions import Question
-from stat_agent_mcp.domain.asking.repairs import REPAIRABLE, fault_for_model
 from stat_agent_mcp.domain.asking.replies import UnusableReplyError, sql_in
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
@@ -14,6 +12,12 @@ from stat_agent_mcp.domain.values import LARGEST_EXACT_INTEGER, to_json
 from stat_agent_mcp.domain.wire.models import Arguments, Integer, Model
 from stat_agent_mcp.domain.wire.paging import RESULT_CHARACTERS
 from stat_agent_mcp.ports.language_model import LanguageModel
+from stat_agent_mcp.presentation.prompts.instructions import (
+    REPAIRABLE,
+    fault_for_model,
+    repairing,
+    writing_sql,
+)
 from stat_agent_mcp.use_cases.briefing import BriefModel
 from stat_agent_mcp.use_cases.consulting import consult
 from stat_agent_mcp.use_cases.run_query import QueryResult, RunQuery, RunQueryRequest
@@ -70,7 +74,7 @@ class AskDatabase:
         sql, result = outcome
         warnings = [_UNCHECKED, *completion.warnings, *briefing.warnings, *result.warnings]
         fields = dict(result) | {"warnings": warnings, "repaired": outcome is not first}
-        return _fitted(Answer(sql=sql, model=completion.model, **fields))
+        return _cut_to_fit(Answer(sql=sql, model=completion.model, **fields))
 
     def _attempt(
         self, completion: Completion, max_rows: int | None, deadline: Deadline
@@ -88,7 +92,7 @@ class AskDatabase:
             return _Failure(f"{error} It wrote: {to_json(sql, _SHOWN_SQL)}", for_model)
 
 
-def _fitted(answer: Answer) -> Answer:
+def _cut_to_fit(answer: Answer) -> Answer:
     """The rows were fitted to a reply without the SQL, so a few more may have to go."""
     # A truncated result's last warning gives the number of rows, which is about to change.
     others = answer.warnings[:-1] if answer.truncated else answer.warnings

@@ -4,13 +4,13 @@ from collections import deque
 from dataclasses import dataclass
 
 from stat_agent_mcp.domain.asking.conversation import cannot_answer
-from stat_agent_mcp.domain.asking.schema import Briefer, Briefing, disclosable
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.links import Links
 from stat_agent_mcp.domain.tables import Table
 from stat_agent_mcp.ports.notes import NoteStore
 from stat_agent_mcp.ports.repository import Catalog, Repository
+from stat_agent_mcp.presentation.prompts.briefing import Briefer, Briefing, disclosable
 
 _MOST_DESCRIBED = 100
 _SHARE_FOR_DESCRIBING = 0.25

@@ -4,8 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from stat_agent_mcp.domain.asking.fixtures import Case, Fixtures
-from stat_agent_mcp.domain.asking.scoring import Outcome, faults_of
+from stat_agent_mcp.domain.asking.evaluation import Case, Fixtures, Outcome, faults_of
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.use_cases.ask_database import Answer, AskDatabase, AskRequest

@@ -6,11 +6,11 @@ from pydantic import Field
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.names import suggest
-from stat_agent_mcp.domain.notes.drafting import loose_ends, redrafted, taken_off
 from stat_agent_mcp.domain.notes.survey import Survey
 from stat_agent_mcp.domain.values import listed, quoted
 from stat_agent_mcp.domain.wire.models import MAX_TEXT_ARGUMENT, Arguments, Model
 from stat_agent_mcp.ports.notes import NoteEditor
+from stat_agent_mcp.presentation.notes.drafting import loose_ends, redrafted, taken_off
 from stat_agent_mcp.use_cases.surveying import Surveyor
 
 
@@ -54,29 +54,23 @@ class IntrospectSchema:
         tables = self.surveyor.tables(deadline_for_step())
         off = taken_off(documents, tables)
         wanted = _starting_with(prefix, [name for name in tables if name not in off])
-        surveys, failures = self._sweep(wanted, off, deadline_for_step)
+        surveys, failures = self._survey_each(wanted, off, deadline_for_step)
         deadline_for_step().check()
-        # Merged into the files as they are now, since someone may have saved one during the sweep.
+        # Merged into the files as they are now, since someone may have saved one meanwhile.
         changed = self.notes.revise(lambda current: redrafted(current, surveys, tables))
-        gone = sorted(before.tables.keys() - set(tables))
+        warnings = [f"{quoted(name)} was not drafted. {error}" for name, error in failures.items()]
+        if gone := sorted(before.tables.keys() - set(tables)):
+            warnings.append(f"The source has no table {listed(gone)}; the notes were kept.")
         return Draft(
             drafted_count=len(surveys),
             excluded_count=len(off),
             files_changed=len(changed),
             added=[name for name in self.notes.read().tables if name not in before.tables],
             skipped=list(failures),
-            warnings=[
-                *(f"{quoted(name)} was not drafted. {error}" for name, error in failures.items()),
-                *(
-                    [f"The source has no table {listed(gone)}; the notes were kept."]
-                    if gone
-                    else []
-                ),
-                *loose_ends(self.notes.documents(), surveys),
-            ],
+            warnings=[*warnings, *loose_ends(self.notes.documents(), surveys)],
         )
 
-    def _sweep(
+    def _survey_each(
         self, names: Sequence[str], off: set[str], deadline_for_step: Callable[[], Deadline]
     ) -> tuple[list[Survey], dict[str, StatError]]:
         surveys, failures = [], {}

@@ -1,14 +1,15 @@
 from dataclasses import dataclass
 
 from stat_agent_mcp.domain.asking.conversation import cannot_answer
-from stat_agent_mcp.domain.asking.prompts import refining
 from stat_agent_mcp.domain.asking.questions import Question
-from stat_agent_mcp.domain.asking.refining import Term, reading_in, terms_in, vocabulary_lines
+from stat_agent_mcp.domain.asking.refining import Term, refined_question_in, terms_in
 from stat_agent_mcp.domain.asking.replies import UnusableReplyError
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.wire.models import Arguments, Model
 from stat_agent_mcp.ports.language_model import LanguageModel
 from stat_agent_mcp.ports.notes import NoteStore
+from stat_agent_mcp.presentation.prompts.briefing import vocabulary_lines
+from stat_agent_mcp.presentation.prompts.instructions import refining
 from stat_agent_mcp.use_cases.consulting import consult
 
 
@@ -36,21 +37,21 @@ class RefineQuestion:
         lines = vocabulary_lines(request.question, vocabulary, self.characters)
         completion = consult(self.model, refining(request.question, "\n".join(lines)), deadline)
         try:
-            reading = reading_in(completion)
+            refined = refined_question_in(completion)
         except UnusableReplyError as fault:
             raise cannot_answer(
                 f"The language model could not refine the question. {fault} Use it as it is."
             ) from None
-        terms, warnings = terms_in(request.question, reading, vocabulary)
+        terms, warnings = terms_in(request.question, refined, vocabulary)
         if not vocabulary:
             warnings.append("The schema notes define no vocabulary, so no words were mapped.")
         if len(lines) < len(vocabulary):
             warnings.append(f"The model saw only {len(lines):,} of {len(vocabulary):,} terms.")
         return Refinement(
-            question=reading.question,
-            language=reading.language,
+            question=refined.question,
+            language=refined.language,
             terms=terms,
-            ambiguities=reading.ambiguities,
+            ambiguities=refined.ambiguities,
             model=completion.model,
             warnings=[*completion.warnings, *warnings],
         )

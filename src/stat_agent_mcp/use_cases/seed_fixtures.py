@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from stat_agent_mcp.domain.asking.fixtures import Fixtures, baseline
+from stat_agent_mcp.domain.asking.evaluation import Fixtures, baseline
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.selection import RowArguments

@@ -11,8 +11,7 @@ from stat_agent_mcp.adapters.cli.application import FAILURE, SUCCESS, Applicatio
 from stat_agent_mcp.adapters.cli.rendering import show_line
 from stat_agent_mcp.adapters.cli.views import asking as views
 from stat_agent_mcp.domain.asking.conversation import unavailable
-from stat_agent_mcp.domain.asking.fixtures import Fixtures
-from stat_agent_mcp.domain.asking.scoring import Report
+from stat_agent_mcp.domain.asking.evaluation import EvaluationReport, Fixtures
 from stat_agent_mcp.domain.errors import invalid_request
 
 _FIXTURES = "fixtures.json"
@@ -61,12 +60,12 @@ def check_language_model(app: Application) -> bool:
     return bool(active) or not endpoints
 
 
-def _report(app: Application, fixtures: Fixtures) -> Report:
+def _report(app: Application, fixtures: Fixtures) -> EvaluationReport:
     outcomes = []
     for outcome in app.evaluate()(fixtures):
         views.outcome(outcome)
         outcomes.append(outcome)
-    report = Report.of(outcomes)
+    report = EvaluationReport.of(outcomes)
     if report.outages == len(outcomes):
         raise unavailable(f"Nothing was scored. {outcomes[-1].message}")
     return report

@@ -8,9 +8,9 @@ import httpx2
 
 from stat_agent_mcp.adapters.language_models.endpoint import Endpoint
 from stat_agent_mcp.domain.asking.conversation import Completion, Conversation, Ending, Health
-from stat_agent_mcp.domain.asking.prompts import PROBE
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import StatError
+from stat_agent_mcp.presentation.prompts.instructions import PROBE
 
 NO_KEY = "unused"
 """Given no key, an SDK would look for one in the environment and on disk."""

@@ -9,9 +9,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from stat_agent_mcp.domain.errors import Code, StatError
-from stat_agent_mcp.domain.notes.layout import OVERVIEW, TABLES_FOLDER, Documents, unreadable
 from stat_agent_mcp.domain.notes.model import Notes
-from stat_agent_mcp.domain.notes.reading import read_notes
+from stat_agent_mcp.presentation.notes.layout import OVERVIEW, TABLES_FOLDER, Documents, unreadable
+from stat_agent_mcp.presentation.notes.reading import read_notes
 
 BACKUPS_KEPT = 10
 
@@ -44,8 +44,7 @@ class NotesFolder:
                 raise StatError(
                     Code.INVALID_REQUEST,
                     f"The notes cannot be written ({error.strerror}). Check STAT_MCP_NOTES_DIR, "
-                    "its "
-                    "permissions and the free disk space.",
+                    "its permissions and the free disk space.",
                 ) from error
         return list(changed)
 

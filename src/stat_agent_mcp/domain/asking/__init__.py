@@ -1,1 +1,1 @@
-"""Questions in plain language: what a model is told, and how its reply is read and scored."""
+"""Questions in plain language: the conversation, and how a reply is read and scored."""

@@ -1,7 +1,6 @@
 """A question in plain language, and how much a text has to do with it."""
 
 import re
-from collections.abc import Iterable
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, StringConstraints
@@ -34,14 +33,3 @@ def overlap(name: str, wanted: set[str]) -> float:
 def mentions(text: str, phrase: str) -> bool:
     words = " ".join(stems(phrase))
     return bool(words) and f" {words} " in f" {' '.join(stems(text))} "
-
-
-def leading(lines: Iterable[str], characters: int) -> list[str]:
-    """The first lines, whole, that fit in so many characters."""
-    kept = []
-    for line in lines:
-        characters -= len(line) + 1
-        if characters < 0:
-            break
-        kept.append(line)
-    return kept

@@ -1,4 +1,4 @@
-"""A model's reading of a question, held to the vocabulary that the notes really have."""
+"""A question as a model restates it, held to the vocabulary that the notes really have."""
 
 from collections.abc import Iterator, Mapping
 from typing import Annotated
@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 from stat_agent_mcp.domain.asking.conversation import Completion
-from stat_agent_mcp.domain.asking.questions import Question, leading, mentions, overlap, stems
+from stat_agent_mcp.domain.asking.questions import Question, mentions
 from stat_agent_mcp.domain.asking.replies import UnusableReplyError, json_in
 from stat_agent_mcp.domain.values import listed
 from stat_agent_mcp.domain.wire.models import Model, storable
@@ -25,34 +25,28 @@ class _Claim(BaseModel):
     term: _Text
 
 
-class Reading(BaseModel):
+class RefinedQuestion(BaseModel):
     question: Question
     language: _Text | None = None
     terms: list[_Claim] = Field([], max_length=50)
     ambiguities: list[_Text] = Field([], max_length=10)
 
 
-def reading_in(completion: Completion) -> Reading:
+def refined_question_in(completion: Completion) -> RefinedQuestion:
     try:
-        return Reading.model_validate(json_in(completion))
+        return RefinedQuestion.model_validate(json_in(completion))
     except ValidationError:
         raise UnusableReplyError("The reply is not in the form that was asked for.") from None
 
 
-def vocabulary_lines(question: str, vocabulary: Mapping[str, str], characters: int) -> list[str]:
-    wanted = set(stems(question))
-    terms = sorted(vocabulary, key=lambda term: -overlap(term, wanted))
-    return leading((f"- {term}: {vocabulary[term]}" for term in terms), characters)
-
-
 def terms_in(
-    question: str, reading: Reading, vocabulary: Mapping[str, str]
+    question: str, refined: RefinedQuestion, vocabulary: Mapping[str, str]
 ) -> tuple[list[Term], list[str]]:
     """The terms, with the notes' own meanings, and a warning about those that were made up."""
-    asked = f"{question}\n{reading.question}"
+    asked = f"{question}\n{refined.question}"
     phrases = {term: term for term in vocabulary if mentions(asked, term)}
     unfounded = []
-    for claim in reading.terms:
+    for claim in refined.terms:
         term = next(_spellings(claim.term, vocabulary), None)
         if term and claim.phrase.strip() and claim.phrase.casefold() in asked.casefold():
             phrases[term] = claim.phrase

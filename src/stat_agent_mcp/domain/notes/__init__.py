@@ -1,1 +1,1 @@
-"""Schema notes: Markdown that is drafted from the data, then curated by people."""
+"""What schema notes say, and what a draft of them learns from a table."""

@@ -1,9 +1,15 @@
 """What the notes say, once placeholders, comments and sample rows are set aside."""
 
-from collections.abc import Collection, Iterator, Mapping
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from stat_agent_mcp.domain.notes.markdown import code, codes
+from stat_agent_mcp.domain.wire.models import Model
+
+LONGEST_PASSAGE = 3000
+
+_LONGEST_HEADING = 200
+_PIECE = re.compile(rf".{{1,{LONGEST_PASSAGE - 1}}}(?:\n|\Z)|.{{{LONGEST_PASSAGE}}}", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -12,12 +18,6 @@ class Join:
     columns: tuple[str, ...]
     other_table: str
     other_columns: tuple[str, ...]
-
-    def __str__(self) -> str:
-        return (
-            f"{code(self.table)} ({codes(self.columns)}) refers to "
-            f"{code(self.other_table)} ({codes(self.other_columns)})"
-        )
 
 
 @dataclass(frozen=True)
@@ -32,14 +32,6 @@ class TableNotes:
     joins: tuple[Join, ...] = ()
     sections: Mapping[str, str] = field(default_factory=dict)
     """Any other curated text, by heading."""
-
-    def lines(self, tables: Collection[str]) -> Iterator[str]:
-        yield self.purpose
-        yield from (f"- {code(name)}: {meaning}" for name, meaning in self.meanings.items())
-        holds = "holds" if self.has_every_value else "holds, perhaps among others,"
-        yield from (f"- {code(name)} {holds} {codes(seen)}" for name, seen in self.values.items())
-        yield from (f"- {join}" for join in self.joins if join.other_table in tables)
-        yield from (f"### {heading}\n{text}" for heading, text in self.sections.items())
 
 
 @dataclass(frozen=True)
@@ -58,9 +50,23 @@ class Notes:
     def about(self, table: str) -> TableNotes:
         return self.tables.get(table, TableNotes())
 
-    def text_about(self, tables: Collection[str]) -> str:
-        """The Markdown that a language model should see before it writes SQL on these tables."""
-        parts = dict(self.overview)
-        for name in tables:
-            parts[f"Table {code(name)}"] = "\n".join(filter(None, self.about(name).lines(tables)))
-        return "\n\n".join(f"## {heading}\n{text}" for heading, text in parts.items() if text)
+
+class Passage(Model):
+    """A long section goes on in the next passage, under the same heading."""
+
+    heading: str
+    text: str
+
+
+def passages(sections: Mapping[str, str]) -> list[Passage]:
+    """Curated text in pieces small enough to page through."""
+    return [
+        Passage(heading=heading[:_LONGEST_HEADING], text=piece)
+        for heading, text in sections.items()
+        for piece in pieces(text)
+    ]
+
+
+def pieces(text: str) -> list[str]:
+    """Cut at the ends of lines where possible. Joined, they are the text again."""
+    return _PIECE.findall(text)

@@ -2,7 +2,7 @@
 
 from stat_agent_mcp.adapters.cli.rendering import Fields, show_heading, show_line, show_table
 from stat_agent_mcp.adapters.cli.views.queries import run_query
-from stat_agent_mcp.domain.asking.scoring import Outcome, Report
+from stat_agent_mcp.domain.asking.evaluation import EvaluationReport, Outcome
 
 
 def ask_database(result: Fields) -> None:
@@ -24,7 +24,7 @@ def outcome(case: Outcome) -> None:
         show_line(f"{'':15}{fault}", style="yellow")
 
 
-def report(scores: Report) -> None:
+def report(scores: EvaluationReport) -> None:
     show_heading("Score")
     for name, score in ("Answered right", scores.questions), ("Refused", scores.refusals):
         if score.total:

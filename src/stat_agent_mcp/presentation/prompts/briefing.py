@@ -1,16 +1,18 @@
-"""As much of the schema and its notes as fits in a prompt, the most relevant part first."""
+"""As much of the schema, notes and vocabulary as fits in a prompt, the most relevant first."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from stat_agent_mcp.domain.asking.questions import leading, mentions, overlap, stems
+from stat_agent_mcp.domain.asking.questions import mentions, overlap, stems
 from stat_agent_mcp.domain.links import ForeignKey, Links
 from stat_agent_mcp.domain.names import is_secret
-from stat_agent_mcp.domain.notes.model import Notes
+from stat_agent_mcp.domain.notes.model import Notes, TableNotes
 from stat_agent_mcp.domain.queries import Grammar, TableNames
 from stat_agent_mcp.domain.tables import Column, Table, TableEntry
 from stat_agent_mcp.domain.values import to_json
+from stat_agent_mcp.presentation.notes.layout import join_line
+from stat_agent_mcp.presentation.notes.markdown import code, codes
 
 _LONGEST_COMMENT = 200
 _SHARE_FOR_TABLES, _SHARE_FOR_ONE_TABLE, _SHARE_FOR_NAMES = 0.6, 0.3, 0.1
@@ -129,9 +131,9 @@ class Briefer:
         return leading([heading, *others], self._room(_SHARE_FOR_NAMES)) if others else []
 
     def _notes_on(self, tables: Sequence[Table]) -> str:
-        """The question's own terms come first, so that a cut spares them."""
+        """The question's own terms come first, since notes that do not fit lose their end."""
         terms = "".join(f"- {term}: {meaning}\n" for term, meaning in self._terms_used.items())
-        text = self.notes.text_about([table.name for table in tables])
+        text = notes_about(self.notes, [table.name for table in tables])
         return f"## Terms in this question\n{terms}\n{text}" if terms else text
 
     def _room(self, share: float) -> int:
@@ -146,7 +148,7 @@ class Briefer:
 
 
 def disclosable(notes: Notes, *, with_values: bool) -> Notes:
-    """The values that notes list are data: those of a small table are all of it."""
+    """The notes that may be sent. Listed values are data: in a small table, they are all of it."""
     tables = {}
     for name, about in notes.tables.items():
         values = {x: seen for x, seen in about.values.items() if with_values and not is_secret(x)}
@@ -154,8 +156,43 @@ def disclosable(notes: Notes, *, with_values: bool) -> Notes:
     return replace(notes, tables=tables)
 
 
+def notes_about(notes: Notes, tables: Collection[str]) -> str:
+    """The Markdown that a language model should see before it writes SQL on these tables."""
+    parts = dict(notes.overview)
+    for name in tables:
+        lines = _table_lines(notes.about(name), tables)
+        parts[f"Table {code(name)}"] = "\n".join(filter(None, lines))
+    return "\n\n".join(f"## {heading}\n{text}" for heading, text in parts.items() if text)
+
+
+def vocabulary_lines(question: str, vocabulary: Mapping[str, str], characters: int) -> list[str]:
+    wanted = set(stems(question))
+    terms = sorted(vocabulary, key=lambda term: -overlap(term, wanted))
+    return leading((f"- {term}: {vocabulary[term]}" for term in terms), characters)
+
+
+def leading(lines: Iterable[str], characters: int) -> list[str]:
+    """The first lines, whole, that fit in so many characters."""
+    kept = []
+    for line in lines:
+        characters -= len(line) + 1
+        if characters < 0:
+            break
+        kept.append(line)
+    return kept
+
+
+def _table_lines(notes: TableNotes, tables: Collection[str]) -> Iterator[str]:
+    yield notes.purpose
+    yield from (f"- {code(name)}: {meaning}" for name, meaning in notes.meanings.items())
+    holds = "holds" if notes.has_every_value else "holds, perhaps among others,"
+    yield from (f"- {code(name)} {holds} {codes(seen)}" for name, seen in notes.values.items())
+    yield from (join_line(join) for join in notes.joins if join.other_table in tables)
+    yield from (f"### {heading}\n{text}" for heading, text in notes.sections.items())
+
+
 def _type_of(column: Column) -> str:
-    """An ENUM's declaration lists its values."""
+    """A secret's type goes without its arguments, since `ENUM('a', 'b')` lists its values."""
     return (
         column.database_type.partition("(")[0] if is_secret(column.name) else column.database_type
     )

@@ -5,15 +5,12 @@ from dataclasses import replace
 from functools import lru_cache
 
 from stat_agent_mcp.domain.names import is_secret
-from stat_agent_mcp.domain.notes import layout, markdown
-from stat_agent_mcp.domain.notes.blocks import block_lines, without_blocks
-from stat_agent_mcp.domain.notes.layout import OVERVIEW, Documents, file_of, unreadable
-from stat_agent_mcp.domain.notes.model import Join, Notes, TableNotes
+from stat_agent_mcp.domain.notes.model import Notes, TableNotes
+from stat_agent_mcp.presentation.notes import layout, markdown
+from stat_agent_mcp.presentation.notes.layout import OVERVIEW, Documents, file_of, unreadable
 
 _INTRODUCTION = "Introduction"
 _TITLE = re.compile(r"\A\s*# .*")
-_NAMES = r"((?:`[^`]*`(?:, )?)+)"
-_JOIN = re.compile(rf"- (`[^`]*`) \({_NAMES}\) refers to (`[^`]*`) \({_NAMES}\)")
 
 
 def read_notes(documents: Documents) -> Notes:
@@ -56,14 +53,14 @@ def _listed_table(name: str, documents: Documents, remarks: dict[str, str]) -> T
 def read_table(file: str, text: str) -> TableNotes:
     sections = _curated(file, text)
     purpose, columns = sections.pop(layout.PURPOSE, ""), sections.get(layout.COLUMNS, "")
-    values = block_lines(text, layout.VALUES)
+    values = layout.block_lines(text, layout.VALUES)
     listings = filter(None, map(markdown.spans, values))
     return TableNotes(
         purpose=purpose,
         meanings=_filled(dict(markdown.entries(columns))),
         values={name: tuple(seen) for name, *seen in listings if seen and not is_secret(name)},
         has_every_value=layout.EVERY_ROW in values,
-        joins=tuple(filter(None, map(_join, block_lines(text, layout.KEYS)))),
+        joins=tuple(filter(None, map(layout.join_in, layout.block_lines(text, layout.KEYS)))),
         sections=_filled(sections | {layout.COLUMNS: markdown.without_entries(columns)}),
     )
 
@@ -71,7 +68,7 @@ def read_table(file: str, text: str) -> TableNotes:
 def _curated(file: str, text: str) -> dict[str, str]:
     """What people wrote, by heading. Sections with the same heading count as one."""
     layout.require_known_version(file, text)
-    words = _TITLE.sub("", markdown.without_comments(without_blocks(file, text)))
+    words = _TITLE.sub("", markdown.without_comments(layout.without_blocks(file, text)))
     found: dict[str, str] = {}
     for section in markdown.sections(words):
         known = next(filter(section.is_called, layout.CURATED_HEADINGS), None)
@@ -82,10 +79,3 @@ def _curated(file: str, text: str) -> dict[str, str]:
 
 def _filled(texts: dict[str, str]) -> dict[str, str]:
     return {name: text for name, text in texts.items() if text}
-
-
-def _join(line: str) -> Join | None:
-    if not (found := _JOIN.match(line)):
-        return None
-    [table], columns, [other], other_columns = map(markdown.spans, found.groups())
-    return Join(table, tuple(columns), other, tuple(other_columns))

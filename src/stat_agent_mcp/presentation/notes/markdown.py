@@ -64,7 +64,7 @@ def without_entries(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Section:
+class MarkdownSection:
     heading: str
     body: str
     end: int
@@ -73,13 +73,13 @@ class Section:
         return self.heading.casefold() == heading.casefold()
 
 
-def sections(text: str) -> list[Section]:
+def sections(text: str) -> list[MarkdownSection]:
     """What stands under each second-level heading, after what stands before the first."""
     found = [x for x in _HEADING.finditer(text) if x["heading"]]
     starts = [("", 0), *((x["heading"].strip(), x.end()) for x in found)]
     ends = [*(x.start() for x in found), len(text)]
     return [
-        Section(heading, text[start:end], end)
+        MarkdownSection(heading, text[start:end], end)
         for (heading, start), end in zip(starts, ends, strict=True)
     ]
 

@@ -1,0 +1,1 @@
+"""The Markdown of schema notes, which is drafted from the data and then curated by people."""

@@ -1,0 +1,1 @@
+"""Every word that a language model is sent."""
