@@ -1,13 +1,16 @@
 """The numerical libraries, imported on first use so that the MCP handshake stays quick."""
 
+import gc
 import importlib
 import threading
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 __all__ = [
     "contingency",
     "hazard_regression",
     "meta_analysis",
+    "multitest",
     "np",
     "oneway",
     "optimize",
@@ -36,10 +39,13 @@ class _LazyModule:
         return value
 
 
+@cache
 def warm_up() -> None:
     """Import everything now, so that the first call does not wait for it."""
     for module in _deferred:
         _ = module.__name__
+    # Holm's correction collects garbage, and walking these libraries takes it a tenth of a second.
+    gc.freeze()
 
 
 if TYPE_CHECKING:
@@ -48,12 +54,13 @@ if TYPE_CHECKING:
     from scipy import optimize, special, stats
     from scipy.stats import contingency
     from statsmodels.duration import hazard_regression, survfunc
-    from statsmodels.stats import meta_analysis, oneway, proportion
+    from statsmodels.stats import meta_analysis, multitest, oneway, proportion
 else:
     np = _LazyModule("numpy")
     pd = _LazyModule("pandas")
     stats = _LazyModule("scipy.stats")
     meta_analysis = _LazyModule("statsmodels.stats.meta_analysis")
+    multitest = _LazyModule("statsmodels.stats.multitest")
     proportion = _LazyModule("statsmodels.stats.proportion")
     oneway = _LazyModule("statsmodels.stats.oneway")
     hazard_regression = _LazyModule("statsmodels.duration.hazard_regression")
