@@ -10,8 +10,7 @@ from typing import TextIO
 from stat_agent_mcp.adapters.cli.application import FAILURE, SUCCESS, Application, Build
 from stat_agent_mcp.adapters.cli.terminal import show_heading, show_line
 from stat_agent_mcp.domain.asking.conversation import unavailable
-from stat_agent_mcp.domain.asking.fixtures import Fixtures
-from stat_agent_mcp.domain.asking.scoring import Report
+from stat_agent_mcp.domain.asking.evaluation import EvaluationReport, Fixtures
 from stat_agent_mcp.domain.errors import invalid_request
 
 _FIXTURES = "fixtures.json"
@@ -60,7 +59,7 @@ def check_language_model(app: Application) -> bool:
     return bool(active) or not endpoints
 
 
-def _report(app: Application, fixtures: Fixtures) -> Report:
+def _report(app: Application, fixtures: Fixtures) -> EvaluationReport:
     outcomes = []
     for outcome in app.evaluate()(fixtures):
         mark = "ok  " if outcome.passed else "FAIL"
@@ -68,13 +67,13 @@ def _report(app: Application, fixtures: Fixtures) -> Report:
         for fault in outcome.faults:
             show_line(f"{'':15}{fault}", style="yellow")
         outcomes.append(outcome)
-    report = Report.of(outcomes)
+    report = EvaluationReport.of(outcomes)
     if report.outages == len(outcomes):
         raise unavailable(f"Nothing was scored. {outcomes[-1].message}")
     return report
 
 
-def _show_score(scores: Report) -> None:
+def _show_score(scores: EvaluationReport) -> None:
     show_heading("Score")
     for name, score in ("Answered right", scores.questions), ("Refused", scores.refusals):
         if score.total:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from stat_agent_mcp.adapters.tools.tool import AnyTool, Command, Tool
 from stat_agent_mcp.domain.links import ForeignKey
-from stat_agent_mcp.domain.notes.passages import Passage
+from stat_agent_mcp.domain.notes.model import Passage
 from stat_agent_mcp.presentation.document import (
     Document,
     Listing,
