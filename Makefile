@@ -3,13 +3,16 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: demo test lint docs benchmark
+.PHONY: demo test quick lint docs benchmark
 
 demo: $(INSTALLED)  ## Analyse the demo data through a real MCP client and server.
 	@$(BIN)/stat-agent-mcp demo
 
 test: $(INSTALLED)  ## Run the tests.
 	$(BIN)/pytest -n auto --maxprocesses 4 $(PYTEST_FLAGS)
+
+quick: $(INSTALLED)  ## Run the tests that need no server or second process, for use between commits.
+	$(BIN)/pytest -n auto --maxprocesses 4 --quick -q $(PYTEST_FLAGS)
 
 lint: $(INSTALLED)  ## Check style, types and the direction of imports.
 	$(BIN)/ruff check .

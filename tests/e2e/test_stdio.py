@@ -9,7 +9,7 @@ import pytest
 from tests.e2e.servers import PATIENCE_SECONDS, environment, run
 from tests.e2e.shop import WELCH
 
-HEAVY = {"pandas", "scipy.stats", "statsmodels", "numpy", "duckdb", "sqlglot"}
+HEAVY = {"pandas", "scipy.stats", "statsmodels", "numpy", "duckdb", "sqlglot", "markdown_it"}
 HELLO = {
     "protocolVersion": "2025-11-25",
     "capabilities": {},

@@ -1,5 +1,7 @@
 import pytest
 
+from stat_agent_mcp.adapters.files import decoding
+
 HEADER = "city,amount\n"
 BODY = "Zürich,1250.5\nZürich,925.25\nGenève,1400.5\nGenève,2150\n"
 CLEAN = HEADER + BODY
@@ -63,6 +65,16 @@ def test_a_chinese_encoding_is_read(read):
 def test_utf_8_is_never_taken_for_another_encoding_however_odd_it_looks(read):
     table = read("rating,y\n★★★,1\n→✓←,2\n")
     assert (table.columns["rating"], table.warnings) == (["★★★", "→✓←"], "")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("limit", range(200, 212))
+def test_where_the_bytes_that_decide_the_encoding_end_does_not_matter(
+    read, monkeypatch, encoding, limit
+):
+    monkeypatch.setattr(decoding, "MOST_BYTES_TO_DETECT", limit)
+    content = "city,amount\n" + "Genève,2\n" * 50
+    assert set(read(content.encode(encoding)).columns["city"]) == {"Genève"}
 
 
 def test_an_accent_after_a_megabyte_of_ascii_decides_the_encoding(read):

@@ -8,14 +8,13 @@ from pydantic import Field, ValidationError, computed_field, field_validator, mo
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from stat_agent_mcp.adapters.sql.engines import declared_engines
+from stat_agent_mcp.adapters.tools.tool import TOOLSETS
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.settings.fields import CommaSeparated, missing_extra
 from stat_agent_mcp.settings.language_model import LanguageModelOptions
 from stat_agent_mcp.settings.source import SourceOptions
 from stat_agent_mcp.settings.telemetry import TelemetryOptions
 from stat_agent_mcp.settings.transport import TransportOptions
-
-TOOLSETS = ("core", "analysis", "sql", "ask", "workspace")
 
 _PREFIX = "STAT_MCP_"
 

@@ -12,6 +12,8 @@ from stat_agent_mcp.adapters.files.file_table import Unreadable
 
 # A table has too little prose to tell more of them apart: "Genève" would become "Genčve".
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "gb18030", "cp1251"]
+MOST_BYTES_TO_DETECT = 32_000_000
+"""The library holds several copies of what it is given: 2.2 GB for the whole of a 1 GB file."""
 _FIX = "Save it as UTF-8."
 
 
@@ -28,8 +30,10 @@ def opened(conversion: Conversion) -> Iterator[TextIO]:
 
 
 def _encoding(conversion: Conversion) -> str:
-    matches = charset_normalizer.from_path(
-        conversion.table.path,
+    with conversion.table.path.open("rb") as file:
+        content = file.read(MOST_BYTES_TO_DETECT)
+    matches = charset_normalizer.from_bytes(
+        content.rpartition(b"\n")[0] if len(content) == MOST_BYTES_TO_DETECT else content,
         cp_isolation=_ENCODINGS,
         chunk_size=8192,
         threshold=math.inf,  # A column of ★★★ is data, however little it looks like prose.

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from stat_agent_mcp.adapters.scripts.assembly import definitions, standalone
+from stat_agent_mcp.adapters.tools.tool import tool_named
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.receipts import Receipt
 from stat_agent_mcp.domain.values import quoted
@@ -28,7 +29,7 @@ LOADERS = {
 def write_script(receipts: Sequence[Receipt]) -> str:
     loaders = sorted({LOADERS[_engine(receipt)] for receipt in receipts})
     functions = [_function(f"result_{n}", receipt) for n, receipt in enumerate(receipts, 1)]
-    analyses = sorted({ANALYSES[receipt.tool] for receipt in receipts})
+    analyses = sorted({ANALYSES[_analysis(receipt)] for receipt in receipts})
     calls = "".join(f"    result_{n}()\n" for n in range(1, len(receipts) + 1))
     code = "\n\n".join([*functions, f'if __name__ == "__main__":\n{calls}'])
     usage = ast.get_docstring(ast.parse(SOURCES.read_bytes()))
@@ -41,14 +42,13 @@ def _function(name: str, receipt: Receipt) -> str:
             Code.DETERMINISTIC_ORDERING_UNAVAILABLE,
             "A script cannot redraw a sample of rows that have no order. Use `verify` instead.",
         )
-    if receipt.tool not in ANALYSES:
-        raise _no_script_for(receipt.tool)
+    script = _analysis(receipt)
     verb, subject = ("query", "query") if "query" in receipt.request else ("load", "table")
     engine = _engine(receipt)
     if f"{verb}_{engine}" not in definitions(LOADERS[engine]):
         raise StatError(Code.INVALID_REQUEST, f"A script cannot {verb} {quoted(engine)}.")
     place = "None" if "tables" in receipt.reading else "source or location(reading)"
-    analysis = _test(receipt) if receipt.tool == "run_test" else f"{receipt.tool}(table, request)"
+    analysis = _test(receipt) if script == "run_test" else f"{script}(table, request)"
     body = (
         f"request = {_literal(receipt.request)}\n"
         f"reading = {_literal(receipt.reading)}\n"
@@ -56,6 +56,13 @@ def _function(name: str, receipt: Receipt) -> str:
         f"{analysis}\n"
     )
     return f"def {name}(source=None):\n{textwrap.indent(body, '    ')}"
+
+
+def _analysis(receipt: Receipt) -> str:
+    """The name of the tool's module under `analyses/`, and of the function in it."""
+    if not (tool := tool_named(receipt.tool)) or not tool.script:
+        raise _no_script_for(receipt.tool)
+    return tool.script
 
 
 def _test(receipt: Receipt) -> str:

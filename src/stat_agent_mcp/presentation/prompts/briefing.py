@@ -8,7 +8,7 @@ from stat_agent_mcp.domain.asking.questions import mentions, overlap, stems
 from stat_agent_mcp.domain.links import ForeignKey, Links
 from stat_agent_mcp.domain.names import is_secret
 from stat_agent_mcp.domain.notes.model import Notes, TableNotes
-from stat_agent_mcp.domain.queries import Grammar, TableNames
+from stat_agent_mcp.domain.queries import DescribedGrammar, Grammar, TableNames
 from stat_agent_mcp.domain.tables import Column, Table, TableEntry
 from stat_agent_mcp.domain.values import to_json
 from stat_agent_mcp.presentation.notes.layout import join_line
@@ -143,7 +143,7 @@ class Briefer:
         return self._spellings.get(table) or self._quoted(table)
 
     def _quoted(self, name: str) -> str:
-        mark = "`" if self.grammar == "mysql" else '"'
+        mark = DescribedGrammar.of(self.grammar).quote
         return mark + name.replace(mark, mark * 2) + mark
 
 

@@ -5,17 +5,11 @@ import re
 from stat_agent_mcp.domain.asking.conversation import Conversation
 from stat_agent_mcp.domain.asking.replies import DECLINING, LONGEST_SQL
 from stat_agent_mcp.domain.errors import Code, StatError
-from stat_agent_mcp.domain.queries import Grammar
+from stat_agent_mcp.domain.queries import DescribedGrammar, Grammar
 from stat_agent_mcp.domain.values import listed
 
 PROBE = Conversation.opening("Reply with one word.", "Say OK.")
 
-_ENGINES: dict[Grammar, str] = {
-    "sqlite": "SQLite",
-    "duckdb": "DuckDB",
-    "postgres": "PostgreSQL",
-    "mysql": "MySQL",
-}
 _WRITING = """\
 You answer a question about a {engine} database by writing one read-only query.
 
@@ -70,7 +64,8 @@ _NAME = re.compile(
 
 
 def writing_sql(question: str, schema: str, grammar: Grammar) -> Conversation:
-    instructions = _WRITING.format(engine=_ENGINES[grammar], schema=schema, declining=DECLINING)
+    engine = DescribedGrammar.of(grammar).display_name
+    instructions = _WRITING.format(engine=engine, schema=schema, declining=DECLINING)
     return Conversation.opening(instructions, question)
 
 

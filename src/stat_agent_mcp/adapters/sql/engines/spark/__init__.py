@@ -1,11 +1,6 @@
 """Spark, through Spark Connect."""
 
-import warnings
-
 from stat_agent_mcp.adapters.sql.engines import EngineDeclaration
-
-# Here, because the client warns about its pandas support as soon as it is imported.
-warnings.filterwarnings("ignore", module="pyspark")
 
 ENGINES = [
     EngineDeclaration(
