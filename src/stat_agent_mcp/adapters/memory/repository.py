@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NoReturn, Self, TypeVar
 
 from stat_agent_mcp.adapters.memory.filtering import passing
-from stat_agent_mcp.adapters.memory.reduction import summarise_rows
+from stat_agent_mcp.adapters.rows import summarise_rows
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.libraries import pd

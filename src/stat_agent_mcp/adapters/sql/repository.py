@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import cache, partial
 from typing import TypeVar
 
-from stat_agent_mcp.adapters.memory.reduction import summarise_rows
+from stat_agent_mcp.adapters.rows import summarise_rows
 from stat_agent_mcp.adapters.sql.faults import StatementError
 from stat_agent_mcp.adapters.sql.reduction import Reduction
 from stat_agent_mcp.adapters.sql.selected import SelectedRows

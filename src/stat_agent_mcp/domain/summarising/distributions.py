@@ -4,13 +4,17 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 from stat_agent_mcp.domain.summarising.needs import Need
 from stat_agent_mcp.domain.summarising.summaries import Key, Moments
 
+S = TypeVar("S")
+
 Range = tuple[float, float]
 Point = tuple[float, float]
+Bins = dict[Key, dict[int, S]]
+"""For each key, a summary of each bin that has rows."""
 
 _QUARTERS = (0.25, 0.5, 0.75)
 _WHISKER_REACH = 1.5
@@ -101,7 +105,7 @@ class BoxesOf(Need[dict[Key, Box]]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class BinCountsOf(Need[dict[Key, dict[int, int]]]):
+class BinCountsOf(Need[Bins[int]]):
     """For each key, the rows in each bin of the first number.
 
     A bin's index is the number of edges at or below its values, so 0 is below them all.
@@ -111,7 +115,7 @@ class BinCountsOf(Need[dict[Key, dict[int, int]]]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class BinMomentsOf(Need[dict[Key, dict[int, Moments]]]):
+class BinMomentsOf(Need[Bins[Moments]]):
     """For each key, the moments of the second number in each bin of the first."""
 
     edges: tuple[float, ...]

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from stat_agent_mcp.adapters.memory.classification import WordsAreMissing, classify
+from stat_agent_mcp.adapters.rows import reducers
+from stat_agent_mcp.adapters.rows.frame import FrameRows
 from stat_agent_mcp.domain.errors import StatError
-from stat_agent_mcp.domain.libraries import np, pd
-from stat_agent_mcp.domain.summarising.accounting import Census
+from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.summarising.measures import (
     Measure,
     Measured,
@@ -17,7 +18,7 @@ from stat_agent_mcp.domain.summarising.measures import (
     MeasuresOf,
     with_null_rows,
 )
-from stat_agent_mcp.domain.summarising.needs import Need
+from stat_agent_mcp.domain.summarising.needs import Need, Summarised
 from stat_agent_mcp.domain.summarising.summaries import GroupedMoments, Key, Moments
 from stat_agent_mcp.domain.values import is_missing_number
 
@@ -32,27 +33,25 @@ _ROLLUPS: dict[str, Callable[[Array], float]] = {
 }
 
 
-def measure_rows(
-    frame: pd.DataFrame, need: MeasuresOf, words: WordsAreMissing
-) -> tuple[Measurements, Census]:
-    examined = len(frame)
+@reducers.register(MeasuresOf)
+def measures(rows: FrameRows, need: MeasuresOf) -> Summarised[Measurements]:
+    examined = len(rows.frame)
     if need.unit:
-        frame = frame[~frame[need.unit].map(is_missing_number).astype(bool)]
-    units = list(frame[need.unit]) if need.unit else list(range(len(frame)))
-    crossed = _crossed(frame, need, units, words)
-    census, rows = classify(frame, need, words)
-    members = [(key, units[row]) for key, row in zip(rows.keys, rows.positions, strict=True)]
+        lacks_unit = rows.frame[need.unit].map(is_missing_number).astype(bool)
+        rows = replace(rows, frame=rows.frame[~lacks_unit])
+    units = list(rows.frame[need.unit]) if need.unit else list(range(examined))
+    crossed = _units_in_several_groups(rows, need, units)
+    included = rows.included(need)
+    members = [(key, units[at]) for key, at in zip(included.keys, included.positions, strict=True)]
     kept = [(key, unit) for key, unit in members if unit not in crossed]
 
     def measured(measure: Measure) -> Measured:
-        own, included = classify(frame, measure, words)
+        own = rows.included(measure)
         grouped: dict[Key, dict[object, list[Array]]] = {}
-        numbers = included.numbers[list(measure.numbers)].to_numpy()
-        for key, row, values in zip(included.keys, included.positions, numbers, strict=True):
-            if units[row] not in crossed:
-                grouped.setdefault(key, {}).setdefault(units[row], []).append(values)
-        moments = _moments(measure, grouped, rolled_up=bool(need.unit))
-        return Measured(moments, own)
+        for key, at, values in zip(own.keys, own.positions, own.matrix, strict=True):
+            if units[at] not in crossed:
+                grouped.setdefault(key, {}).setdefault(units[at], []).append(values)
+        return Measured(_moments(measure, grouped, rolled_up=bool(need.unit)), own.census)
 
     measurements = Measurements(
         dict(Counter(key for key, _ in set(kept))),
@@ -60,15 +59,14 @@ def measure_rows(
         crossed_units=len({(key[1:], unit) for key, unit in members if unit in crossed}),
         crossed_rows=len(members) - len(kept),
     )
-    without_unit = examined - len(frame)
-    return measurements.with_null_rows(without_unit), with_null_rows(census, without_unit)
+    without_unit = examined - len(rows.frame)
+    census = with_null_rows(included.census, without_unit)
+    return Summarised(measurements.with_null_rows(without_unit), census, rows.extraction)
 
 
-def _crossed(
-    frame: pd.DataFrame, need: MeasuresOf, units: list[object], words: WordsAreMissing
-) -> set[object]:
-    _, rows = classify(frame, Need(by=need.by), words)
-    pairs = {(units[row], key) for key, row in zip(rows.keys, rows.positions, strict=True)}
+def _units_in_several_groups(rows: FrameRows, need: MeasuresOf, units: list[object]) -> set[object]:
+    grouped = rows.included(Need(by=need.by))
+    pairs = {(units[at], key) for key, at in zip(grouped.keys, grouped.positions, strict=True)}
     return {unit for unit, groups in Counter(unit for unit, _ in pairs).items() if groups > 1}
 
 

@@ -1,0 +1,14 @@
+"""Means and cross-products."""
+
+from stat_agent_mcp.adapters.rows import reducers
+from stat_agent_mcp.adapters.rows.frame import FrameRows
+from stat_agent_mcp.domain.libraries import np
+from stat_agent_mcp.domain.summarising.needs import MomentsOf, Summarised
+from stat_agent_mcp.domain.summarising.summaries import GroupedMoments, Moments
+
+
+@reducers.register(MomentsOf)
+def moments(rows: FrameRows, need: MomentsOf) -> Summarised[GroupedMoments]:
+    included = rows.included(need)
+    matrix = np.column_stack([term.evaluate(included.numbers) for term in need.variables])
+    return included.per_key(matrix, Moments.from_rows)

@@ -1,0 +1,49 @@
+"""What a model needs besides moments. The algebra is the domain's, in `regression.passes`."""
+
+from stat_agent_mcp.adapters.rows import reducers
+from stat_agent_mcp.adapters.rows.frame import FrameRows, Included
+from stat_agent_mcp.domain.regression import passes
+from stat_agent_mcp.domain.regression.distinct_rows import DistinctRows
+from stat_agent_mcp.domain.regression.needs import (
+    Between,
+    BetweenOf,
+    DistinctRowsOf,
+    Influence,
+    InfluenceOf,
+)
+from stat_agent_mcp.domain.summarising.needs import Summarised
+
+
+@reducers.register(DistinctRowsOf)
+def distinct_rows(rows: FrameRows, need: DistinctRowsOf) -> Summarised[DistinctRows]:
+    included = rows.included(need)
+    distinct = _distinct(included)
+    need.require_room(len(distinct.counts), rows.extraction.hard_limit)
+    return included.summarised(distinct)
+
+
+@reducers.register(BetweenOf)
+def between(rows: FrameRows, need: BetweenOf) -> Summarised[dict[int, Between]]:
+    included = rows.included(need)
+    found = passes.between(_distinct(included), need.regressors, need.unit, by_size=need.by_size)
+    return included.summarised(found)
+
+
+@reducers.register(InfluenceOf)
+def influence(rows: FrameRows, need: InfluenceOf) -> Summarised[Influence]:
+    included = rows.included(need)
+    found = passes.linear_influence(
+        _distinct(included),
+        need.regressors,
+        need.residual,
+        need.directions,
+        within=need.within,
+        cluster=need.cluster,
+        leverage=need.leverage,
+    )
+    return included.summarised(found)
+
+
+def _distinct(included: Included) -> DistinctRows:
+    pairs = zip(included.keys, included.matrix.tolist(), strict=True)
+    return DistinctRows.of(included.need, ((key, numbers, 1) for key, numbers in pairs))
