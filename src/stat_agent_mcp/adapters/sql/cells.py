@@ -3,9 +3,8 @@
 import datetime as dt
 from collections.abc import Iterable, Sequence
 
-from stat_agent_mcp.adapters.sql.binding import bound
 from stat_agent_mcp.adapters.sql.dialect import Dialect
-from stat_agent_mcp.adapters.sql.statements import FALSE, NULL, all_of, any_of, unless, when
+from stat_agent_mcp.adapters.sql.statements import FALSE, NULL, all_of, any_of, bound, unless, when
 from stat_agent_mcp.domain import values
 from stat_agent_mcp.domain.filters import MIDNIGHT, moment_of, padded_text
 from stat_agent_mcp.domain.tables import Column

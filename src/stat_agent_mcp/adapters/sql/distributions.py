@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import TypeVar
 
-from stat_agent_mcp.adapters.sql.binding import bound
 from stat_agent_mcp.adapters.sql.included import IncludedRows
 from stat_agent_mcp.adapters.sql.moments import lost_digits
-from stat_agent_mcp.adapters.sql.statements import Relation, nested, when
+from stat_agent_mcp.adapters.sql.statements import Relation, bound, nested, when
 from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.summarising.accounting import require_same_rows
 from stat_agent_mcp.domain.summarising.distributions import (

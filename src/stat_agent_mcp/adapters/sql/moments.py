@@ -10,10 +10,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from stat_agent_mcp.adapters.sql.binding import bound
 from stat_agent_mcp.adapters.sql.census import CensusAggregates
 from stat_agent_mcp.adapters.sql.scan import Scan, Tally, Totals
-from stat_agent_mcp.adapters.sql.statements import all_of
+from stat_agent_mcp.adapters.sql.statements import all_of, bound
 from stat_agent_mcp.adapters.sql.term_sql import term_sql
 from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.summarising.needs import MomentsOf

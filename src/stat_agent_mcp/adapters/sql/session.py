@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
-from stat_agent_mcp.adapters.sql.binding import render
 from stat_agent_mcp.adapters.sql.dialect import Dialect
-from stat_agent_mcp.adapters.sql.statements import Aggregation, Relation, nested, when
+from stat_agent_mcp.adapters.sql.statements import Aggregation, Relation, nested, render, when
 from stat_agent_mcp.adapters.telemetry.statements import StatementSteps
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError

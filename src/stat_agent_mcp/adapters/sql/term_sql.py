@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import assert_never
 
-from stat_agent_mcp.adapters.sql.binding import bound
+from stat_agent_mcp.adapters.sql.statements import bound
 from stat_agent_mcp.domain.summarising import terms
 from stat_agent_mcp.domain.summarising.terms import Term
 

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from stat_agent_mcp.adapters.sql.binding import bound
 from stat_agent_mcp.adapters.sql.included import require_unchanged
 from stat_agent_mcp.adapters.sql.regression.layers import Layer, Totals, named
 from stat_agent_mcp.adapters.sql.regression.model_rows import ModelRows
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
-from stat_agent_mcp.adapters.sql.statements import when
+from stat_agent_mcp.adapters.sql.statements import bound, when
 from stat_agent_mcp.domain.regression.needs import FULL_LEVERAGE, Influence, InfluenceOf
 from stat_agent_mcp.domain.regression.regressors import expanded
 from stat_agent_mcp.domain.summarising.summaries import Key

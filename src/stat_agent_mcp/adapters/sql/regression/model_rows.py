@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from stat_agent_mcp.adapters.sql.binding import bound
 from stat_agent_mcp.adapters.sql.regression.layers import Layer
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
-from stat_agent_mcp.adapters.sql.statements import Relation, all_of, unless, when
+from stat_agent_mcp.adapters.sql.statements import Relation, all_of, bound, unless, when
 from stat_agent_mcp.domain.regression.regressors import Regressor
 from stat_agent_mcp.domain.summarising.accounting import Census
 from stat_agent_mcp.domain.summarising.needs import Need

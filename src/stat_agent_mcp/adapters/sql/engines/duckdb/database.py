@@ -14,18 +14,35 @@ from stat_agent_mcp.adapters.sql.engines.duckdb.connection import (
     settings,
 )
 from stat_agent_mcp.adapters.sql.engines.duckdb.dialect import DuckDbDialect, kind_of
-from stat_agent_mcp.adapters.sql.engines.duckdb.links import OF_TABLE, read_links
 from stat_agent_mcp.adapters.sql.engines.duckdb.querying import DuckDbQuerying
-from stat_agent_mcp.adapters.sql.schemas import SchemaSession, Stored, short
+from stat_agent_mcp.adapters.sql.schemas import CatalogEntry, SchemaSession, short
+from stat_agent_mcp.adapters.sql.session import Record
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.links import Links
 from stat_agent_mcp.domain.tables import Column, Table
 
-_STORED = """
+_TABLES = """
     SELECT schema_name, table_name, 'table', comment FROM duckdb_tables() WHERE NOT temporary
     UNION ALL
     SELECT schema_name, view_name, 'view', comment FROM duckdb_views() WHERE NOT internal
+"""
+_OF_TABLE = "database_name = current_database() AND schema_name = $1 AND table_name = $2"
+# A key stays within its schema, and names its table in whatever case it was typed.
+_FOREIGN_KEYS = f"""
+    SELECT constraint_index, schema_name,
+           (SELECT t.table_name FROM duckdb_tables() t
+            WHERE t.schema_oid = k.schema_oid AND lower(t.table_name) = lower(k.referenced_table)),
+           unnest(constraint_column_names), unnest(referenced_column_names)
+    FROM duckdb_constraints() k WHERE {_OF_TABLE} AND constraint_type = 'FOREIGN KEY'
+"""
+_UNIQUE = f"""
+    SELECT constraint_name, true, false, unnest(constraint_column_names)
+    FROM duckdb_constraints() WHERE {_OF_TABLE} AND constraint_type = 'UNIQUE'
+"""
+_INDEXES = f"""
+    SELECT index_name, is_unique, unnest(expressions::VARCHAR[])
+    FROM duckdb_indexes() WHERE {_OF_TABLE}
 """
 
 
@@ -62,31 +79,42 @@ class DatabaseSession(DuckDbSession, SchemaSession):
         super().__init__(connection, deadline)
         self._schemas = schemas
 
-    def list_stored(self) -> Iterator[Stored]:
-        for schema, name, table_type, comment in self.execute(_STORED):
+    def read_catalog(self) -> Iterator[CatalogEntry]:
+        for schema, name, table_type, comment in self.execute(_TABLES):
             if not self._schemas or schema in self._schemas:
-                yield Stored(schema, name, table_type, comment, schema == "main")
+                yield CatalogEntry(schema, name, table_type, comment, schema == "main")
 
     def links(self, name: str) -> Links:
-        return read_links(self, name)
+        table = self.catalog[name].path
+        keys = self.with_public_names(self.execute(_FOREIGN_KEYS, table))
+        return Links.of(keys, [*self.execute(_UNIQUE, table), *self._indexes(name)])
 
     def queries(self) -> DuckDbQuerying:
         return DuckDbQuerying(self)
 
     def describe(self, name: str) -> Table:
-        stored = self.stored[name]
-        names = [stored.schema, stored.name]
+        entry = self.catalog[name]
         comments = self.execute(
-            f"SELECT column_name, comment FROM duckdb_columns() WHERE {OF_TABLE}", names
+            f"SELECT column_name, comment FROM duckdb_columns() WHERE {_OF_TABLE}", entry.path
         )
         said = {column: short(comment) for column, comment in comments}
         described = self.execute(f"DESCRIBE {self.qualified(name)}")
         columns = tuple(Column(n, t, kind_of(t), said.get(n)) for n, t, *_ in described)
         keys = self.execute(
             "SELECT unnest(constraint_column_names) FROM duckdb_constraints() "
-            f"WHERE {OF_TABLE} AND constraint_type = 'PRIMARY KEY'",
-            names,
+            f"WHERE {_OF_TABLE} AND constraint_type = 'PRIMARY KEY'",
+            entry.path,
         )
         key = tuple(column for (column,) in keys)
-        has_rowid = stored.table_type == "table" and "rowid" not in map(str.lower, said)
+        has_rowid = entry.table_type == "table" and "rowid" not in map(str.lower, said)
         return Table(name, columns, key, order=key or (("rowid",) if has_rowid else ()))
+
+    def _indexes(self, name: str) -> Iterator[Record]:
+        """DuckDB gives each part of an index as SQL, which may or may not be a column's name."""
+        columns = {
+            spelling.lower(): column.name
+            for column in self.describe(name).columns
+            for spelling in (column.name, self.dialect.quote(column.name))
+        }
+        for index, is_unique, sql in self.execute(_INDEXES, self.catalog[name].path):
+            yield index, is_unique, False, columns.get(sql.lower())

@@ -1,7 +1,7 @@
 """PostgreSQL's SQL."""
 
+from stat_agent_mcp.adapters.sql.dialect import LARGEST_DOUBLE, TypedDialect
 from stat_agent_mcp.adapters.sql.statements import when
-from stat_agent_mcp.adapters.sql.typed import LARGEST_DOUBLE, TypedDialect
 from stat_agent_mcp.domain.tables import Column, Kind
 
 # A cast that fails ends the whole statement, so the pattern admits only what `numeric` holds.

@@ -7,9 +7,8 @@ from typing import Any
 import psycopg
 
 from stat_agent_mcp.adapters.sql.engines.postgres.dialect import PostgresDialect, kind_of
-from stat_agent_mcp.adapters.sql.engines.postgres.links import read_links
 from stat_agent_mcp.adapters.sql.engines.postgres.querying import PostgresQuerying
-from stat_agent_mcp.adapters.sql.schemas import SchemaSession, Stored, short
+from stat_agent_mcp.adapters.sql.schemas import CatalogEntry, SchemaSession, short
 from stat_agent_mcp.adapters.sql.session import Record
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.links import Links
@@ -20,7 +19,7 @@ USER_RELATIONS = r"""
     WHERE c.relkind IN ('r', 'p', 'f', 'v', 'm') AND NOT c.relispartition
       AND n.nspname NOT LIKE 'pg\_%' AND n.nspname <> 'information_schema'
 """
-_STORED = f"""
+_TABLES = f"""
     SELECT n.nspname, c.relname,
            CASE c.relkind WHEN 'v' THEN 'view' WHEN 'm' THEN 'materialized view' ELSE 'table' END,
            obj_description(c.oid, 'pg_class'), n.nspname = current_schema()
@@ -46,6 +45,32 @@ _COLUMNS = """
       AND has_column_privilege(a.attrelid, a.attnum, 'SELECT')
     ORDER BY a.attnum
 """
+# Keys and indexes are shown only where the account may read every column in them.
+_FOREIGN_KEYS = """
+    SELECT k.conname, n.nspname, t.relname, own.attname, other.attname
+    FROM pg_catalog.pg_constraint k
+    JOIN pg_catalog.pg_class t ON t.oid = k.confrelid
+    JOIN pg_catalog.pg_namespace n ON n.oid = t.relnamespace
+    CROSS JOIN unnest(k.conkey, k.confkey) WITH ORDINALITY AS part(own, other, place)
+    JOIN pg_catalog.pg_attribute own ON (own.attrelid, own.attnum) = (k.conrelid, part.own)
+    JOIN pg_catalog.pg_attribute other ON (other.attrelid, other.attnum) = (t.oid, part.other)
+    WHERE k.conrelid = $1::regclass AND k.contype = 'f'
+      AND true = ALL (SELECT has_column_privilege(k.conrelid, unnest(k.conkey), 'SELECT'))
+      AND true = ALL (SELECT has_column_privilege(t.oid, unnest(k.confkey), 'SELECT'))
+    ORDER BY k.conname, part.place
+"""
+_INDEXES = """
+    SELECT c.relname, i.indisunique, i.indpred IS NOT NULL, a.attname
+    FROM pg_catalog.pg_index i
+    JOIN pg_catalog.pg_class c ON c.oid = i.indexrelid
+    CROSS JOIN unnest(i.indkey) WITH ORDINALITY AS part(attnum, place)
+    LEFT JOIN pg_catalog.pg_attribute a ON (a.attrelid, a.attnum) = (i.indrelid, part.attnum)
+    WHERE i.indrelid = $1::regclass AND i.indisvalid AND NOT i.indisprimary
+      AND part.place <= i.indnkeyatts
+      AND true = ALL (
+        SELECT has_column_privilege(i.indrelid, x, 'SELECT') FROM unnest(i.indkey) x WHERE x > 0)
+    ORDER BY c.relname, part.place
+"""
 _CANCEL_SECONDS = 2
 
 
@@ -61,10 +86,10 @@ class PostgresSession(SchemaSession):
     def version(self) -> str:
         return self._connection.info.parameter_status("server_version") or ""
 
-    def list_stored(self) -> Iterator[Stored]:
-        for schema, name, table_type, comment, is_current in self.execute(_STORED):
+    def read_catalog(self) -> Iterator[CatalogEntry]:
+        for schema, name, table_type, comment, is_current in self.execute(_TABLES):
             if not self._schemas or schema in self._schemas:
-                yield Stored(schema, name, table_type, comment, bool(is_current))
+                yield CatalogEntry(schema, name, table_type, comment, bool(is_current))
 
     def describe(self, name: str) -> Table:
         rows = list(self.execute(_COLUMNS, [self.qualified(name)]))
@@ -77,7 +102,9 @@ class PostgresSession(SchemaSession):
         return psycopg.RawCursor(self._connection).stream(sql, parameters)
 
     def links(self, name: str) -> Links:
-        return read_links(self, name)
+        table = [self.qualified(name)]
+        keys = self.with_public_names(self.execute(_FOREIGN_KEYS, table))
+        return Links.of(keys, self.execute(_INDEXES, table))
 
     def queries(self) -> PostgresQuerying:
         return PostgresQuerying(self, self._connection)

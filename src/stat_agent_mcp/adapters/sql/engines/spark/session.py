@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 
-from stat_agent_mcp.adapters.sql.binding import bound
 from stat_agent_mcp.adapters.sql.engines.spark.cluster import Cluster
 from stat_agent_mcp.adapters.sql.engines.spark.dialect import SparkDialect, kind_of
-from stat_agent_mcp.adapters.sql.schemas import SchemaSession, Stored, short
+from stat_agent_mcp.adapters.sql.schemas import CatalogEntry, SchemaSession, short
 from stat_agent_mcp.adapters.sql.session import Record
-from stat_agent_mcp.adapters.sql.statements import Relation, nested
+from stat_agent_mcp.adapters.sql.statements import Relation, bound, nested
 from stat_agent_mcp.domain.limits import Scope
 from stat_agent_mcp.domain.tables import Column, Table
 
@@ -26,13 +25,13 @@ class SparkSqlSession(SchemaSession):
     def version(self) -> str:
         return self._cluster.awaited(lambda: self._cluster.spark.version)
 
-    def list_stored(self) -> Iterator[Stored]:
+    def read_catalog(self) -> Iterator[CatalogEntry]:
         for schema in self._schemas or [self._current]:
             quoted = self.dialect.quote(schema)
             views = {name for _, name, *_ in self.execute(f"SHOW VIEWS IN {quoted}")}
             for _, name, *_ in self.execute(f"SHOW TABLES IN {quoted}"):
                 table_type = "view" if name in views else "table"
-                yield Stored(schema, name, table_type, None, schema == self._current)
+                yield CatalogEntry(schema, name, table_type, None, schema == self._current)
 
     def describe(self, name: str) -> Table:
         qualified = self.qualified(name)

@@ -3,9 +3,9 @@
 import re
 
 from stat_agent_mcp.adapters.sql.dialect import Dialect, Storage
-from stat_agent_mcp.adapters.sql.engines.sqlite.times import is_usual_time, number_of_usual_time
 from stat_agent_mcp.adapters.sql.statements import when
 from stat_agent_mcp.domain.tables import Column, Kind
+from stat_agent_mcp.domain.timeline import PART_SECONDS
 from stat_agent_mcp.domain.values import PADDING
 
 _PADDING = f"char({', '.join(str(ord(character)) for character in PADDING)})"
@@ -18,6 +18,8 @@ _KINDS = {
     r"BLOB": Kind.BYTES,
     r"REAL|FLOAT\d*|DOUBLE|NUMERIC|NUMBER|DECIMAL": Kind.REAL,
 }
+# SQLite counts whole milliseconds, which a Julian day's double misses by less than this.
+_SLACK_SECONDS = 0.0005
 
 
 class SqliteDialect(Dialect):
@@ -29,7 +31,7 @@ class SqliteDialect(Dialect):
         return f"CAST(:p{position} AS TEXT)" if is_broken_text(value) else f":p{position}"
 
     def storage(self, column: Column) -> Storage:
-        # The plus sign sheds the column's affinity, which would convert what it is compared with.
+        # A unary plus drops the column's type affinity, under which the text '1' would equal 1.
         name = self.quote(column.name)
         exactly = f"+{name} COLLATE BINARY"
         return Storage(
@@ -51,7 +53,7 @@ class SqliteDialect(Dialect):
         return when(f"{number} = {trimmed} AND abs({number}) < 9e999", number)
 
     def number_of_time(self, text: str, any_form: str) -> str:
-        return when(is_usual_time(text), number_of_usual_time(text), any_form)
+        return when(_is_usual_time(text), _number_of_usual_time(text), any_form)
 
 
 def kind_of(declared_type: str) -> Kind:
@@ -68,3 +70,17 @@ def is_broken_text(value: object) -> bool:
 
 def _is_finite(cell: str) -> str:
     return f"({cell} > -9e999 AND {cell} < 9e999)"  # Text and bytes sort above infinity.
+
+
+def _is_usual_time(text: str) -> str:
+    """ISO text that `datetime` gives back unchanged. With a modifier, it turns 02-30 into March."""
+    forms = [text, f"{text} || ' 00:00:00'", f"replace(substr({text}, 1, 19), 'T', ' ')"]
+    return f"{text} >= '0001' AND datetime({text}, '+0 days') IN ({', '.join(forms)})"
+
+
+def _number_of_usual_time(text: str) -> str:
+    """CAST('2024-05-01' AS INTEGER) is the year, and `julianday` is quicker than more `substr`s."""
+    months = f"CAST({text} AS INTEGER) * 12 + CAST(substr({text}, 6, 2) AS INTEGER) - 1"
+    days = f"julianday({text}) - julianday({text}, 'start of month')"
+    seconds = f"CAST(({days}) * {PART_SECONDS[2]} + {_SLACK_SECONDS} AS INTEGER)"
+    return f"(({months}) * {float(PART_SECONDS[1])} + {seconds})"

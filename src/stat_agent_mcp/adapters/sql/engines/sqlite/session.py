@@ -7,16 +7,21 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from stat_agent_mcp.adapters.sql.binding import bound
 from stat_agent_mcp.adapters.sql.engines.sqlite.dialect import (
     SqliteDialect,
     is_broken_text,
     kind_of,
 )
-from stat_agent_mcp.adapters.sql.engines.sqlite.links import read_links
 from stat_agent_mcp.adapters.sql.engines.sqlite.querying import SqliteQuerying
 from stat_agent_mcp.adapters.sql.session import Record, Session
-from stat_agent_mcp.adapters.sql.statements import TRUE, Aggregation, Relation, all_of, any_of
+from stat_agent_mcp.adapters.sql.statements import (
+    TRUE,
+    Aggregation,
+    Relation,
+    all_of,
+    any_of,
+    bound,
+)
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.limits import Scope
 from stat_agent_mcp.domain.links import Links
@@ -25,6 +30,19 @@ from stat_agent_mcp.domain.tables import Column, Table, TableEntry
 _ROWID_NAMES = ("rowid", "_rowid_", "oid")
 _MOST_SEPARATE_KEYS = 8
 _HIDDEN_COLUMN = 1
+# A key may name its table in any case, and may leave the primary key's columns unsaid.
+_FOREIGN_KEYS = """
+    SELECT k.id, t.name, k."from", c.name
+    FROM pragma_foreign_key_list(:p1) k
+    JOIN sqlite_master t ON t.type = 'table' AND t.name = k."table" COLLATE NOCASE
+    JOIN pragma_table_xinfo(t.name) c ON coalesce(c.name = k."to" COLLATE NOCASE, c.pk = k.seq + 1)
+    ORDER BY k.id, k.seq
+"""
+_INDEXES = """
+    SELECT i.name, i."unique", i.partial, c.name
+    FROM pragma_index_list(:p1) i JOIN pragma_index_info(i.name) c
+    WHERE i.origin != 'pk' ORDER BY i.name, c.seqno
+"""
 
 
 class SqliteSession(Session):
@@ -68,7 +86,7 @@ class SqliteSession(Session):
         return self._connections[0].execute(sql, _named(parameters))
 
     def links(self, name: str) -> Links:
-        return read_links(self, name)
+        return Links.of(list(self.execute(_FOREIGN_KEYS, [name])), self.execute(_INDEXES, [name]))
 
     def queries(self) -> SqliteQuerying:
         return SqliteQuerying(self, self._connections[0])
