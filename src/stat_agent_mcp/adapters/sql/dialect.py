@@ -1,13 +1,16 @@
 """How an engine spells the few things on which databases differ."""
 
 import datetime as dt
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from stat_agent_mcp.adapters.sql.statements import FALSE, NULL, SEAL, TRUE, bound, when
+from stat_agent_mcp.adapters.sql.statements import FALSE, NULL, SEAL, TRUE, unbound, when
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.tables import Column, Kind
-from stat_agent_mcp.domain.values import PADDING, quoted
+from stat_agent_mcp.domain.values import quoted
+
+LARGEST_DOUBLE = "1.797e308"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,15 +27,39 @@ class Storage:
     exact: str = NULL
     """Where it `is_finite`: the number, with every digit of an integer."""
     double: str = NULL
-    """The same, fit for arithmetic. Elsewhere, something that min or max would give away."""
+    """The same, for arithmetic. In other cells it is text, NaN or infinite, as min or max shows."""
     moment: str = NULL
+    """A date or timestamp, in an engine that has such types."""
 
 
 class Dialect(ABC):
     quote_mark = '"'
-    fence = ""
-    """Ends a subquery so that the engine does not copy its expressions into each use of them."""
+    true, false = "TRUE", "FALSE"
     same_value = "{} = {}"
+    optimization_fence = ""
+    """Ends a subquery so that the engine does not copy its expressions into each use of them."""
+    widest_select = 1500
+    """The most aggregates to ask for at once. Engines cap the columns of a result."""
+    default_schema = ""
+    """Where there is one schema only: the name by which a caller's SQL may refer to it."""
+    refusals: tuple[str, ...] = ()
+    """Phrases, besides "read only", by which the engine says that a statement is forbidden."""
+
+    def render(self, sql: str) -> tuple[str, list[object]]:
+        """The statement as the driver takes it, and the values of its placeholders, from 1."""
+        parts = re.split(f"({SEAL}[^{SEAL}]*{SEAL})", sql)
+        spellings, values = {TRUE: self.true, FALSE: self.false}, []
+        for token in parts[1::2]:
+            if token not in spellings:
+                values.append(unbound(token))
+                spellings[token] = self.placeholder(len(values), values[-1])
+        parts[::2] = map(self.verbatim, parts[::2])
+        parts[1::2] = [spellings[token] for token in parts[1::2]]
+        return "".join(parts), values
+
+    def limit(self, rows: int) -> str:
+        """Ends a SELECT so that it gives at most this many rows."""
+        return f"LIMIT {rows}"
 
     def quote(self, name: str) -> str:
         if SEAL in name:
@@ -72,10 +99,9 @@ class Dialect(ABC):
         return f"({first} || {second})"
 
 
-LARGEST_DOUBLE = "1.797e308"
-
-
 class TypedDialect(Dialect):
+    """For an engine in which a column's type says what every cell holds."""
+
     single_precision: str
     """The name of the 32-bit floating-point type."""
 
@@ -90,9 +116,7 @@ class TypedDialect(Dialect):
         return self.quote(column.name)
 
     def moment(self, cell: str, column: Column) -> str:
-        """A date, or a timestamp in UTC without a zone. Python's first and last stand in for
-        the infinite ones.
-        """
+        """A date, or a UTC timestamp without a zone. 'infinity' becomes Python's last one."""
         kind = "DATE" if column.kind is Kind.DATE else "TIMESTAMP"
         return (
             f"CASE {cell} WHEN 'infinity' THEN {kind} '{dt.datetime.max}' "
@@ -102,9 +126,6 @@ class TypedDialect(Dialect):
     def widened(self, single: str, column: Column) -> str:
         """A 32-bit float as the shortest decimal that names it: 0.1, not 0.10000000149."""
         return self.double(self.text(single, column))
-
-    def trimmed(self, text: str) -> str:
-        return f"btrim({text}, {bound(PADDING)})"
 
     def storage(self, column: Column) -> Storage:
         cell = self.cell(column)

@@ -95,7 +95,9 @@ def _values_at(
     covering = session.running_counts(tied).where(
         f"up_to >= {_lookup('up_to - t', marks, [*marks, '0'])}"
     )
-    found = list(session.run(covering.select(["up_to", "g", "x"], f"LIMIT {len(marks) + 1}")))
+    found = list(
+        session.run(covering.select(["up_to", "g", "x"], session.dialect.limit(len(marks) + 1)))
+    )
     require_same_rows([], [record for record in found if None in record])
     return sorted((round(up_to), g, float(x)) for up_to, g, x in found)
 
@@ -162,4 +164,4 @@ def _by_key(
 
 
 def _fence(rows: IncludedRows) -> str:
-    return rows.rows.session.dialect.fence
+    return rows.rows.session.dialect.optimization_fence

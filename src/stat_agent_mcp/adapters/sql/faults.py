@@ -1,16 +1,12 @@
 """The refusals that engines share. None repeats a driver's text about a connection."""
 
 import re
+from collections.abc import Iterable
 
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.queries import invalid, unsafe
 
 _LONGEST_REASON = 400
-_FORBIDDEN = re.compile(
-    r"not authorized|is prohibited|read.only|one statement|multiple commands|Permission Error|"
-    r"configuration has been locked",
-    re.IGNORECASE,
-)
 
 
 class StatementError(StatError):
@@ -22,9 +18,9 @@ class StatementError(StatError):
             Code.UNREADABLE_SOURCE, f"{engine} could not read the table: {self.reason}."
         )
 
-    def as_callers(self) -> StatError:
-        """The same refusal, where the statement held a caller's SQL."""
-        if _FORBIDDEN.search(self.reason):
+    def as_callers(self, refusals: Iterable[str]) -> StatError:
+        """The same error, where the statement held a caller's SQL. See `Dialect.refusals`."""
+        if re.search("|".join(["read.only", *refusals]), self.reason, re.IGNORECASE):
             return unsafe(f"the engine forbids it: {self.reason}")
         return invalid(f"The engine could not run the query: {self.reason}.")
 

@@ -40,7 +40,7 @@ class IncludedRows:
 
     def values(self) -> GroupedValues:
         labels = [self.rows.cell(column).stored.value for column in self.need.labels]
-        limit = f"LIMIT {self.census.account.rows_included + 1}"
+        limit = self.rows.dialect.limit(self.census.account.rows_included + 1)
         records = self.rows.session.run(
             self.relation.select([*self.numbers.values(), *labels], limit)
         )

@@ -46,7 +46,7 @@ class Querying(ABC):
 
     def as_table(self, query: Query) -> Table:
         self._confine_once(query)
-        empty = f"SELECT * FROM ({self._verbatim(query)}\n) AS q LIMIT 0"
+        empty = f"SELECT * FROM ({self._verbatim(query)}\n) AS q {self.session.dialect.limit(0)}"
         with self.session.steps.of_caller("describe", query.sql):
             columns = tuple(self._columns(empty))
         names = [column.name for column in columns]

@@ -23,7 +23,7 @@ def group_ranks(rows: IncludedRows, need: RanksOf) -> Ranks:
 
 
 def signed_ranks(rows: IncludedRows, need: SignedRanksOf) -> Ranks:
-    fence = rows.rows.session.dialect.fence
+    fence = rows.rows.session.dialect.optimization_fence
     signed = nested(rows.relation.select([f"{term_sql(need.term, rows.numbers)} AS d"], fence))
     marked = signed.where("d <> 0").select(["abs(d) AS x", f"{when('d > 0', '0', '1')} AS g"])
     return _ranks(rows, nested(marked), [(1,), (-1,)])

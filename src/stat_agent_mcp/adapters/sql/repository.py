@@ -85,7 +85,9 @@ class SqlRepository:
             ):
                 yield Snapshot(session, self.engine)
         except StatementError as error:
-            raise (error.as_callers() if session and session.has_callers_sql else error) from None
+            if session and session.has_callers_sql:
+                raise error.as_callers(session.dialect.refusals) from None
+            raise error from None
 
     def write_access(self, deadline: Deadline) -> list[str]:
         return self._engine.write_access(deadline)

@@ -66,6 +66,7 @@ class Scan:
         self.aggregation = Aggregation(
             rows.relation,
             [rows.cell(column).stored.value for column in need.labels],
+            rows.dialect.limit(MAX_CELLS + 1),
             likely_keys=() if pilot.saw_everything else pilot.common_keys(need.labels),
         )
         self._extremes: dict[str, tuple[int, int]] = {}
@@ -73,14 +74,14 @@ class Scan:
     def numbers(self, column: str, success: Label | None = None) -> NumberInputs:
         cell, name = self.rows.cell(column), self.aggregation.input
         if success is not None:
-            self.aggregation.fence = self.rows.session.dialect.fence
+            self.aggregation.optimization_fence = self.rows.dialect.optimization_fence
             indicator = name(cell.indicator(success))
             return NumberInputs(indicator, present=indicator)
         if column not in self._unclean:
             number, add = name(cell.stored.double), self.aggregation.add
             self._extremes[column] = add("min", number), add("max", number)
             return NumberInputs(number, present=number)
-        self.aggregation.fence = self.rows.session.dialect.fence
+        self.aggregation.optimization_fence = self.rows.dialect.optimization_fence
         present = unless(cell.is_missing(words_too=True))
         text = name(when(cell.stored.is_text, cell.stored.text)) if cell.may_be_text else None
         return NumberInputs(name(cell.number), name(when(present, "1")), text)

@@ -26,7 +26,7 @@ Counted = tuple[Census, Counts, Mapping[str, str]]
 
 class SelectedRows:
     def __init__(self, session: Session, selection: Selection) -> None:
-        self.session = session
+        self.session, self.dialect = session, session.dialect
         self.selection = selection
         self.table = selection.table
         self._whole = Relation(session.source(self.table))
@@ -46,7 +46,7 @@ class SelectedRows:
         return rows
 
     def cell(self, column: str) -> Cell:
-        return Cell(self.session.dialect, self.table.column(column))
+        return Cell(self.dialect, self.table.column(column))
 
     def words_are_missing(self, column: str) -> bool:
         if column not in self._words_are_missing:
@@ -66,10 +66,8 @@ class SelectedRows:
 
     def _leading(self, columns: Sequence[str], most: int, order: Sequence[str] = ()) -> list[Row]:
         tail = f"ORDER BY {', '.join(order)} " if order else ""
-        return _shrunk(
-            self.session.run(self.relation.select(self._values(columns), f"{tail}LIMIT {most}")),
-            columns,
-        )
+        statement = self.relation.select(self._values(columns), tail + self.dialect.limit(most))
+        return _shrunk(self.session.run(statement), columns)
 
     def fetch(self, columns: Sequence[str]) -> Fetched:
         scope = self.selection.scope
@@ -109,9 +107,8 @@ class SelectedRows:
         """A value from anywhere in the table that meets the condition, if there is one."""
         if condition == FALSE:
             return None
-        found = list(
-            self.session.run(self._whole.where(condition).select([cell.stored.value], "LIMIT 1"))
-        )
+        statement = self._whole.where(condition).select([cell.stored.value], self.dialect.limit(1))
+        found = list(self.session.run(statement))
         return found[0][0] if found else None
 
 

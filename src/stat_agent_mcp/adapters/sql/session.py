@@ -6,7 +6,14 @@ from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from stat_agent_mcp.adapters.sql.dialect import Dialect
-from stat_agent_mcp.adapters.sql.statements import Aggregation, Relation, nested, render, when
+from stat_agent_mcp.adapters.sql.statements import (
+    Aggregation,
+    Relation,
+    aliased,
+    named,
+    nested,
+    when,
+)
 from stat_agent_mcp.adapters.telemetry.statements import StatementSteps
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
@@ -20,7 +27,7 @@ Record = Sequence[Any]
 
 
 class Session(ABC):
-    """One read-only snapshot. The concrete methods are standard SQL that an engine may better."""
+    """One read-only snapshot. The concrete methods are standard SQL that an engine may replace."""
 
     dialect: Dialect
 
@@ -47,18 +54,19 @@ class Session(ABC):
         """Stop the statement that is running, if any. Called from another thread."""
 
     def run(self, sql: str) -> Iterator[Record]:
-        """Run a statement that may hold `binding.bound` values."""
+        """Run a statement that may hold `statements.bound` values."""
         return self.steps.until_read(self.execute(*self.prepared(sql)))
 
     def prepared(self, sql: str) -> tuple[str, list[object]]:
-        """For a statement that is about to run."""
+        """`recorded`, and timed from now: for a statement that is about to run."""
         text, parameters = self.recorded(sql)
         self.steps.begin(text)
         return text, parameters
 
     def recorded(self, sql: str) -> tuple[str, list[object]]:
+        """The text and parameters for the driver. The text also goes in the receipt."""
         self.deadline.check()
-        text, parameters = render(sql, self.dialect.placeholder, self.dialect.verbatim)
+        text, parameters = self.dialect.render(sql)
         self.statements.append(text)
         return text, parameters
 
@@ -71,7 +79,8 @@ class Session(ABC):
         return Links()
 
     def table_names(self) -> TableNames:
-        return {(schema, x.name): x.name for x in self.tables() for schema in ("", "main")}
+        schemas = ("", self.dialect.default_schema)
+        return {(schema, x.name): x.name for x in self.tables() for schema in schemas}
 
     def qualified(self, name: str) -> str:
         return self.dialect.quote(name)
@@ -114,9 +123,7 @@ class Session(ABC):
         return self.running_totals(marked.select(["x", *counts], "GROUP BY x"), "x", totals)
 
     def running_counts(self, statement: str) -> Relation:
-        """Rows of a group `g`, a value `x` and its count `t`, with as `up_to` the
-        sum of the counts so far in order of group and value.
-        """
+        """The statement's group g, value x and count t, with up_to: t's running total by g, x."""
         up_to = "sum(t) OVER (ORDER BY g, x ROWS UNBOUNDED PRECEDING) AS up_to"
         return nested(nested(statement).select(["r.*", up_to]))
 
@@ -128,17 +135,11 @@ class Session(ABC):
         self, table: Table, relation: Relation, values: Sequence[str], scope: Scope, population: int
     ) -> Iterator[Record]:
         order = ", ".join(self.sample_order(table, values))
-        names = [f"c{position}" for position in range(len(values))]
-        numbered = relation.select(
-            [
-                *(f"{value} AS {name}" for value, name in zip(values, names, strict=True)),
-                f"row_number() OVER ({f'ORDER BY {order}' if order else ''}) AS place",
-            ]
-        )
+        columns = named("c", values)
+        place = f"row_number() OVER ({f'ORDER BY {order}' if order else ''}) AS place"
+        numbered = nested(relation.select([*aliased(columns), place]))
         places = ", ".join(str(position + 1) for position in scope.sample_positions(population))
-        return self.run(
-            nested(numbered).where(f"place IN ({places})").select(names, "ORDER BY place")
-        )
+        return self.run(numbered.where(f"place IN ({places})").select(columns, "ORDER BY place"))
 
 
 class Engine(Protocol):

@@ -1,17 +1,40 @@
-"""The shapes of the statements that the repository sends."""
+"""SQL as plain strings, which can be nested and repeated freely. See ADR 5.
+
+A value, TRUE or FALSE sits in a string as a token between two seals, until `Dialect.render` turns
+it into a bound parameter or the engine's own spelling. The seal is the NUL character, which JSON
+escapes and which no identifier or caller's SQL may hold.
+"""
 
 import datetime as dt
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Literal, Self
 
-from stat_agent_mcp.domain.summarising.needs import MAX_CELLS
-
-TRUE, FALSE, NULL = "TRUE", "FALSE", "NULL"
+SEAL = "\0"
+TRUE, FALSE, NULL = f"{SEAL}TRUE{SEAL}", f"{SEAL}FALSE{SEAL}", "NULL"
 
 Function = Literal["count", "sum", "min", "max"]
+
+_DECODERS: dict[str, Callable[[str], object]] = {
+    "bytes": bytes.fromhex,
+    "Decimal": Decimal,
+    "date": dt.date.fromisoformat,
+    "datetime": dt.datetime.fromisoformat,
+}
+
+
+def bound(value: object) -> str:
+    kind = type(value).__name__
+    if kind in _DECODERS:
+        value = [kind, value.hex() if isinstance(value, bytes) else str(value)]
+    return f"{SEAL}{json.dumps(value)}{SEAL}"
+
+
+def unbound(token: str) -> object:
+    value = json.loads(token.strip(SEAL))
+    return _DECODERS[value[0]](value[1]) if isinstance(value, list) else value
 
 
 def when(condition: str, then: str, otherwise: str = NULL) -> str:
@@ -34,7 +57,21 @@ def any_of(conditions: Iterable[str]) -> str:
 
 def unless(condition: str) -> str:
     """True where the condition is false or NULL."""
-    return {TRUE: FALSE, FALSE: TRUE}.get(condition, f"NOT COALESCE({condition}, FALSE)")
+    return {TRUE: FALSE, FALSE: TRUE}.get(condition, f"NOT COALESCE({condition}, {FALSE})")
+
+
+def position_of(conditions: Iterable[str]) -> str:
+    """The position, from 0, of the first condition that holds, or NULL."""
+    return f"CASE {' '.join(f'WHEN {x} THEN {i}' for i, x in enumerate(conditions))} END"
+
+
+def named(prefix: str, expressions: Iterable[str]) -> dict[str, str]:
+    """The expressions by numbered names, such as x0 and x1."""
+    return {f"{prefix}{position}": x for position, x in enumerate(expressions)}
+
+
+def aliased(expressions: Mapping[str, str]) -> list[str]:
+    return [f"{expression} AS {name}" for name, expression in expressions.items()]
 
 
 def _joined(conditions: Iterable[str], word: str, *, neutral: str, decisive: str) -> str:
@@ -70,10 +107,12 @@ class Aggregation:
 
     relation: Relation
     keys: Sequence[str]
+    limit: str
+    """The clause that caps the number of groups."""
     likely_keys: Sequence[Sequence[object]] = ()
     """Keys seen in a few rows, which an engine may use to go faster."""
-    fence: str = ""
-    """A clause that makes the engine compute the inputs once per row."""
+    optimization_fence: str = ""
+    """The dialect's, where an input is costly enough to be computed only once for each row."""
     inputs: dict[str, str] = field(default_factory=dict)
     aggregates: list[tuple[Function, str]] = field(default_factory=list)
 
@@ -88,44 +127,10 @@ class Aggregation:
         return self.aggregates.index((function, argument))
 
     def sql(self) -> str:
-        keys = {f"k{position}": key for position, key in enumerate(self.keys)}
-        named = keys | {name: expression for expression, name in self.inputs.items()}
-        rows = self.relation.select((f"{x} AS {name}" for name, x in named.items()), self.fence)
+        keys = named("k", self.keys)
+        inputs = {name: expression for expression, name in self.inputs.items()}
+        rows = self.relation.select(aliased(keys | inputs), self.optimization_fence)
         return nested(rows).select(
             [*keys, *(f"{function}({argument})" for function, argument in self.aggregates)],
-            f"GROUP BY {', '.join(keys)} LIMIT {MAX_CELLS + 1}" if keys else "",
+            f"GROUP BY {', '.join(keys)} {self.limit}" if keys else "",
         )
-
-
-SEAL = "\0"
-
-_DECODERS: dict[str, Callable[[str], object]] = {
-    "bytes": bytes.fromhex,
-    "Decimal": Decimal,
-    "date": dt.date.fromisoformat,
-    "datetime": dt.datetime.fromisoformat,
-}
-
-
-def bound(value: object) -> str:
-    kind = type(value).__name__
-    if kind in _DECODERS:
-        value = [kind, value.hex() if isinstance(value, bytes) else str(value)]
-    return f"{SEAL}{json.dumps(value)}{SEAL}"
-
-
-def render(
-    sql: str, placeholder: Callable[[int, object], str], verbatim: Callable[[str], str]
-) -> tuple[str, list[object]]:
-    """The statement with numbered placeholders, from 1, and the values that they stand for."""
-    parts = sql.split(SEAL)
-    values = {token: _unsealed(token) for token in parts[1::2]}
-    marks = {token: placeholder(n, value) for n, (token, value) in enumerate(values.items(), 1)}
-    parts[::2] = [verbatim(text) for text in parts[::2]]
-    parts[1::2] = [marks[token] for token in parts[1::2]]
-    return "".join(parts), list(values.values())
-
-
-def _unsealed(token: str) -> object:
-    value = json.loads(token)
-    return _DECODERS[value[0]](value[1]) if isinstance(value, list) else value

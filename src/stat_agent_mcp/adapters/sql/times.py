@@ -22,7 +22,7 @@ class TimedRows(SelectedRows):
 
     def cell(self, column: str) -> Cell:
         kind = _TimeCell if column in self._times else Cell
-        return kind(self.session.dialect, self.table.column(column))
+        return kind(self.dialect, self.table.column(column))
 
 
 class _TimeCell(Cell):

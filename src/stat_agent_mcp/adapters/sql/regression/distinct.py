@@ -21,12 +21,13 @@ def distinct_rows(rows: SelectedRows, need: DistinctRowsOf, census: Census) -> D
 
     def grouped(tail: str) -> str:
         return nested(included.relation.select(aliased, tail)).select(
-            [*columns, "count(*) AS n"], f"GROUP BY {', '.join(columns)} LIMIT {limit + 1}"
+            [*columns, "count(*) AS n"],
+            f"GROUP BY {', '.join(columns)} {rows.dialect.limit(limit + 1)}",
         )
 
     if census.account.rows_included > _LEADING_SHARE * limit:
         # A continuous predictor shows at once, and saves sorting the table only to refuse it.
-        leading = nested(grouped(f"LIMIT {_LEADING_SHARE * limit}"))
+        leading = nested(grouped(rows.dialect.limit(_LEADING_SHARE * limit)))
         [(count,)] = rows.session.run(leading.select(["count(*)"]))
         need.require_room(count, limit)
     records, split = list(rows.session.run(grouped(""))), len(need.labels)

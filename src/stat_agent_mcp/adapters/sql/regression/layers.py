@@ -13,9 +13,6 @@ from stat_agent_mcp.domain.libraries import np
 if TYPE_CHECKING:
     from stat_agent_mcp.domain.summarising.summaries import Array
 
-_WIDEST_SELECT = 1500
-"""PostgreSQL returns at most 1,664 columns, and SQLite 2,000."""
-
 Named = Mapping[str, str]
 """Expressions by the names that the next layer knows them by."""
 
@@ -37,7 +34,7 @@ class Layer:
     relation: Relation
 
     def select(self, expressions: Named, keeping: Iterable[str] = ()) -> Layer:
-        return self._next(expressions, keeping, self.session.dialect.fence)
+        return self._next(expressions, keeping, self.session.dialect.optimization_fence)
 
     def group(self, keys: Sequence[str], aggregates: Named) -> Layer:
         return self._next(aggregates, (), f"GROUP BY {', '.join(keys)}")
@@ -66,8 +63,8 @@ class Layer:
     ) -> dict[Record, list[float]]:
         tail = f"GROUP BY {', '.join(keys)}" if keys else ""
         found: dict[Record, list[float]] = {}
-        for start in range(0, len(aggregates), _WIDEST_SELECT):
-            some = aggregates[start : start + _WIDEST_SELECT]
+        for start in range(0, len(aggregates), self.session.dialect.widest_select):
+            some = aggregates[start : start + self.session.dialect.widest_select]
             for record in self.session.run(self.relation.select([*keys, *some], tail)):
                 values = (float(value or 0) for value in record[len(keys) :])
                 found.setdefault(tuple(record[: len(keys)]), []).extend(values)

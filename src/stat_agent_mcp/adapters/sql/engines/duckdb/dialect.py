@@ -20,6 +20,8 @@ _KINDS = {
 
 class DuckDbDialect(TypedDialect):
     single_precision = "float"
+    default_schema = "main"
+    refusals = ("Permission Error", "configuration has been locked")
 
     def placeholder(self, position: int, value: object) -> str:
         return f"${position}"

@@ -19,7 +19,7 @@ _KINDS = {
 
 class MySqlDialect(TypedDialect):
     quote_mark = "`"
-    fence = f"LIMIT {2**63}"
+    optimization_fence = f"LIMIT {2**63}"
     single_precision = "float"
 
     def __init__(self, *, is_mariadb: bool) -> None:

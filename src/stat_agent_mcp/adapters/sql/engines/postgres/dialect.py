@@ -1,8 +1,9 @@
 """PostgreSQL's SQL."""
 
 from stat_agent_mcp.adapters.sql.dialect import LARGEST_DOUBLE, TypedDialect
-from stat_agent_mcp.adapters.sql.statements import when
+from stat_agent_mcp.adapters.sql.statements import bound, when
 from stat_agent_mcp.domain.tables import Column, Kind
+from stat_agent_mcp.domain.values import PADDING
 
 # A cast that fails ends the whole statement, so the pattern admits only what `numeric` holds.
 _NUMBER = r"^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?0*[0-9]{1,3})?$"
@@ -18,7 +19,8 @@ _KINDS = {
 
 
 class PostgresDialect(TypedDialect):
-    fence = "OFFSET 0"
+    optimization_fence = "OFFSET 0"
+    refusals = ("multiple commands",)
     single_precision = "real"
 
     def placeholder(self, position: int, value: object) -> str:
@@ -36,6 +38,9 @@ class PostgresDialect(TypedDialect):
 
     def double(self, number: str) -> str:
         return f"CAST({number} AS float8)"
+
+    def trimmed(self, text: str) -> str:
+        return f"btrim({text}, {bound(PADDING)})"
 
     def parsed(self, trimmed: str) -> str:
         size = f"abs(CAST({trimmed} AS numeric))"

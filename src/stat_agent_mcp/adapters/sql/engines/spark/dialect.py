@@ -4,8 +4,9 @@ import datetime as dt
 import re
 
 from stat_agent_mcp.adapters.sql.dialect import TypedDialect, finite_where
+from stat_agent_mcp.adapters.sql.statements import bound
 from stat_agent_mcp.domain.tables import Column, Kind
-from stat_agent_mcp.domain.values import NUMBER_PATTERN
+from stat_agent_mcp.domain.values import NUMBER_PATTERN, PADDING
 
 _KINDS = {
     r"(tiny|small|big)?int": Kind.INTEGER,
@@ -37,6 +38,9 @@ class SparkDialect(TypedDialect):
 
     def moment(self, cell: str, column: Column) -> str:
         return cell if column.kind is Kind.DATE else f"CAST({cell} AS TIMESTAMP_NTZ)"
+
+    def trimmed(self, text: str) -> str:
+        return f"btrim({text}, {bound(PADDING)})"
 
     def parsed(self, trimmed: str) -> str:
         is_number = f"{trimmed} RLIKE '^{NUMBER_PATTERN}$'"

@@ -24,8 +24,10 @@ _SLACK_SECONDS = 0.0005
 
 class SqliteDialect(Dialect):
     quote_mark = "`"  # In double quotes, an unknown name would be read as a string.
-    fence = "LIMIT -1 OFFSET 0"
+    optimization_fence = "LIMIT -1 OFFSET 0"
     same_value = "{} IS {}"
+    default_schema = "main"
+    refusals = ("not authorized", "is prohibited", "one statement")
 
     def placeholder(self, position: int, value: object) -> str:
         return f"CAST(:p{position} AS TEXT)" if is_broken_text(value) else f":p{position}"
