@@ -1,12 +1,14 @@
-"""The rules of `domain.values`, in SQL."""
+"""The rules of `domain.values`, and the terms computed from cells, in SQL."""
 
 import datetime as dt
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import assert_never
 
 from stat_agent_mcp.adapters.sql.dialect import Dialect
 from stat_agent_mcp.adapters.sql.statements import FALSE, NULL, all_of, any_of, bound, unless, when
 from stat_agent_mcp.domain import values
 from stat_agent_mcp.domain.filters import MIDNIGHT, moment_of, padded_text
+from stat_agent_mcp.domain.summarising import terms
 from stat_agent_mcp.domain.tables import Column
 from stat_agent_mcp.domain.values import Label
 
@@ -68,6 +70,19 @@ class Cell:
         ]
         return when(stored.is_text, any_of(as_text), any_of(natively))
 
+    @property
+    def label(self) -> list[str]:
+        """Expressions to group by, which are equal where `values.label_of` is: 1, '1.0', 'true'."""
+        stored, parsed = self.stored, self._parsed
+        if not self.may_be_text:
+            return [stored.value]
+        is_exact = f"abs({parsed}) < {values.LARGEST_EXACT_INTEGER}"
+        spelled = when(f"NOT {self._has_leading_zero} AND {is_exact}", parsed)
+        truths = " ".join(f"WHEN '{w}' THEN {int(x)}" for w, x in values.BOOLEAN_WORDS.items())
+        from_text = f"COALESCE({spelled}, CASE lower({self._trimmed}) {truths} END)"
+        number = when(stored.is_text, from_text, stored.exact)
+        return [number, when(f"{number} IS NULL", stored.value)]
+
     def has_value_in(self, stored_values: Iterable[object]) -> str:
         """Matches values exactly as the engine gave them."""
         template = self.dialect.same_value
@@ -90,7 +105,7 @@ class Cell:
 
     @property
     def is_not_a_date(self) -> str:
-        """Present, but not ISO text that sorts in time order: so not with a zone's offset."""
+        """Present, but not ISO text that sorts in time order. Text ending in +02:00 does not."""
         if self.stored.moment != NULL:
             return FALSE
         time = f"substr({self._moment_text}, 11)"
@@ -111,18 +126,42 @@ class Cell:
         padded = self.dialect.concatenated(text, f"substr('{MIDNIGHT}', length({text}) + 1)")
         return f"substr({padded}, 1, {len(MIDNIGHT)})"
 
+    @property
+    def _has_leading_zero(self) -> str:
+        """As a label, text such as '007' is a code and not the number 7."""
+        return f"substr({self._trimmed}, 1, 2) IN ({', '.join(repr(f'0{d}') for d in range(10))})"
+
     def _spells(self, own_words: Sequence[str]) -> str:
+        """The words go into the SQL unbound, so they must never be a user's."""
         literals = ", ".join(f"'{word}'" for word in own_words)
         return f"(lower({self._trimmed}) IN ({literals}))" if own_words else FALSE
 
     def _spells_number_in(self, numbers: Sequence[int | float]) -> str:
         # A double cannot tell long integers apart, but their digits can.
         long = [n for n in numbers if abs(n) >= values.LARGEST_EXACT_INTEGER]
-        is_code = (
-            f"substr({self._trimmed}, 1, 2) IN ({', '.join(repr(f'0{d}') for d in range(10))})"
-        )
         short = _is_in(self._parsed, [float(n) for n in numbers if n not in long])
-        return any_of([all_of([short, f"NOT ({is_code})"]), _is_in(self._trimmed, map(str, long))])
+        is_short = all_of([short, f"NOT ({self._has_leading_zero})"])
+        return any_of([is_short, _is_in(self._trimmed, map(str, long))])
+
+
+def term_sql(term: terms.Term, numbers: Mapping[str, str]) -> str:
+    """`numbers` gives the SQL for each column's number."""
+    match term:
+        case terms.Number(column):
+            return numbers[column]
+        case terms.Constant(value):
+            return bound(float(value))
+        case terms.Difference(first, second):
+            return f"({term_sql(first, numbers)} - {term_sql(second, numbers)})"
+        case terms.Product(first, second):
+            return f"({term_sql(first, numbers)} * {term_sql(second, numbers)})"
+        case terms.RoundedDifference(first, second):
+            a, b = term_sql(first, numbers), term_sql(second, numbers)
+            size = f"abs({a}) + abs({b}) + {bound(terms.NEVER_ZERO)}"
+            scale = f"power(10, {terms.LAST_RELIABLE_DIGIT} - floor(log10({size})))"
+            return f"(sign({a} - {b}) * floor(abs({a} - {b}) * {scale} + 0.5) / {scale})"
+        case _:
+            assert_never(term)
 
 
 def _is_in(expression: str, options: Iterable[object]) -> str:

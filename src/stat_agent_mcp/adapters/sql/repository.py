@@ -7,9 +7,10 @@ from typing import TypeVar
 
 from stat_agent_mcp.adapters.rows import summarise_rows
 from stat_agent_mcp.adapters.sql.faults import StatementError
-from stat_agent_mcp.adapters.sql.reduction import Reduction
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
 from stat_agent_mcp.adapters.sql.session import Engine, Session
+from stat_agent_mcp.adapters.sql.summaries import reducers
+from stat_agent_mcp.adapters.sql.times import TimedRows
 from stat_agent_mcp.adapters.sql.watchdog import interrupted_at
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.links import Links
@@ -55,8 +56,7 @@ class Snapshot:
         if selection.scope.name != "all":
             # A capped scope fits in memory, and reading it once means that it is drawn once.
             return summarise_rows(rows.fetch(need.columns), need, rows.words_are_missing)
-        summary, census = Reduction(rows, need)()
-        return Summarised(summary, census, selection.extraction(census.account.rows_examined))
+        return reducers[type(need)](TimedRows(rows, need.times) if need.times else rows, need)
 
     def provenance(self, table: Table) -> Provenance:
         session = self._session

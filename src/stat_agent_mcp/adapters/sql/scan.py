@@ -4,18 +4,38 @@ The engine groups by stored value and Python decides which values are one label,
 for labels are written once and cost nothing per row.
 """
 
-import operator
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Final
+from __future__ import annotations
 
-from stat_agent_mcp.adapters.sql.pilot import Pilot, is_plain_number
+import operator
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Final, TypeVar
+
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
 from stat_agent_mcp.adapters.sql.session import Record
-from stat_agent_mcp.adapters.sql.statements import Aggregation, unless, when
+from stat_agent_mcp.adapters.sql.statements import (
+    NULL,
+    Aggregation,
+    unless,
+    when,
+)
 from stat_agent_mcp.domain import values
-from stat_agent_mcp.domain.summarising.needs import MAX_CELLS, Need
+from stat_agent_mcp.domain.libraries import np
+from stat_agent_mcp.domain.summarising.accounting import (
+    Spellings,
+)
+from stat_agent_mcp.domain.summarising.needs import (
+    MAX_CELLS,
+    MomentsOf,
+    Need,
+)
 from stat_agent_mcp.domain.values import Label
+
+if TYPE_CHECKING:
+    from stat_agent_mcp.domain.summarising.summaries import Array
+
+A = TypeVar("A")
 
 Totals = list[Any]
 """One key's aggregates, at the positions that `Aggregation.add` gave."""
@@ -27,11 +47,10 @@ _MERGE: dict[str, Callable[[Any, Any], Any]] = {
     "max": max,
 }
 _ANOTHER_GROUP: Final = object()
+_COMMON_SHARE = 0.05
 
 
-class UncleanColumnsError(Exception):
-    """Columns that were taken for plain numbers hold something else as well."""
-
+class _DirtyColumnsError(Exception):
     def __init__(self, columns: set[str]) -> None:
         self.columns = columns
 
@@ -47,73 +66,119 @@ class NumberInputs:
     """The cell, where it is text and not missing."""
 
 
-@dataclass
-class Tally:
-    totals: dict[tuple[Any, ...], Totals] = field(default_factory=dict)
-    """By key, in which a missing label is None."""
-    spellings: dict[str, dict[Label, set[object]]] = field(default_factory=dict)
+class Scanner:
+    """Plans a need's scans from a glimpse of the rows. No result depends on that being typical.
+
+    A column that looks numeric is summed as it is, which is several times quicker than classifying
+    each cell. If its minimum or maximum then shows text, NaN or infinity, the scan is repeated.
+    """
+
+    def __init__(self, rows: SelectedRows, need: Need[object]) -> None:
+        self.rows, self.need, columns = rows, need, need.columns
+        self._cells = (
+            rows.glimpse(columns) if rows.is_quick_to_glimpse else {c: [] for c in columns}
+        )
+        self.dirty = {
+            column
+            for part in need.parts
+            for column in part.numbers
+            if rows.cell(column).stored.double == NULL or not _are_plain(self._cells[column])
+        }
+        """The columns whose cells must be classified one by one."""
+        self.spellings: Spellings = {}
+        """From the latest scan."""
+
+    def run(self, ask: Callable[[Scan], A]) -> A:
+        """`ask` adds aggregates to a scan, and gives the object that reads their totals."""
+        while True:
+            scan = Scan(self)
+            aggregates = ask(scan)
+            try:
+                scan.run()
+            except _DirtyColumnsError as error:
+                self.dirty |= error.columns
+            else:
+                self.spellings = scan.spellings
+                return aggregates
+
+    def numbers(self, part: Need[object]) -> dict[str, str]:
+        """The SQL for each column's number, once a scan has shown which columns are dirty."""
+        numbers = {}
+        for column in part.numbers:
+            cell, success = self.rows.cell(column), part.success_of(column)
+            number = cell.number if column in self.dirty else cell.stored.double
+            numbers[column] = number if success is None else cell.indicator(success)
+        return numbers
+
+    def likely_keys(self) -> list[tuple[object, ...]]:
+        """The glimpse's common keys, where there may be many more rows than it saw."""
+        keys = list(zip(*(self._cells[column] for column in self.need.labels), strict=True))
+        if len(keys) < self.rows.selection.glimpse_rows:
+            return []
+        return [key for key, n in Counter(keys).items() if n >= _COMMON_SHARE * len(keys)]
+
+    def typical_values(self, part: MomentsOf) -> Array:
+        """The glimpse's median of each term, to sum deviations from."""
+        columns = {
+            name: np.array([part.number_of(name, x) for x in self._cells[name]], dtype=float)
+            for name in part.numbers
+        }
+        with np.errstate(all="ignore"):
+            terms = [term.evaluate(columns) for term in part.variables]
+        finite = [np.sort(x[np.isfinite(x)]) for x in terms]
+        return np.array([x[len(x) // 2] if len(x) else 0.0 for x in finite])
 
 
 class Scan:
-    """Columns outside `unclean` are summed as they are, which is several times quicker than
-    classifying each cell. Their minimum and maximum then show whether that was sound.
-    """
-
-    def __init__(
-        self, rows: SelectedRows, need: Need[object], pilot: Pilot, unclean: Collection[str]
-    ) -> None:
-        self.rows, self.need, self._unclean = rows, need, unclean
+    def __init__(self, scanner: Scanner) -> None:
+        rows, labels = scanner.rows, scanner.need.labels
+        self.scanner, self.rows, self.need = scanner, rows, scanner.need
         self.aggregation = Aggregation(
             rows.relation,
-            [rows.cell(column).stored.value for column in need.labels],
+            rows.values(labels),
             rows.dialect.limit(MAX_CELLS + 1),
-            likely_keys=() if pilot.saw_everything else pilot.common_keys(need.labels),
+            scanner.likely_keys(),
         )
+        self.totals: dict[tuple[Any, ...], Totals] = {}
+        """What `run` found for each key, in which a missing label is None."""
+        self.spellings: Spellings = {column: {} for column in labels}
         self._extremes: dict[str, tuple[int, int]] = {}
 
     def numbers(self, column: str, success: Label | None = None) -> NumberInputs:
         cell, name = self.rows.cell(column), self.aggregation.input
-        if success is not None:
-            self.aggregation.optimization_fence = self.rows.dialect.optimization_fence
-            indicator = name(cell.indicator(success))
-            return NumberInputs(indicator, present=indicator)
-        if column not in self._unclean:
+        if success is None and column not in self.scanner.dirty:
             number, add = name(cell.stored.double), self.aggregation.add
             self._extremes[column] = add("min", number), add("max", number)
             return NumberInputs(number, present=number)
         self.aggregation.optimization_fence = self.rows.dialect.optimization_fence
+        if success is not None:
+            indicator = name(cell.indicator(success))
+            return NumberInputs(indicator, present=indicator)
         present = unless(cell.is_missing(words_too=True))
         text = name(when(cell.stored.is_text, cell.stored.text)) if cell.may_be_text else None
         return NumberInputs(name(cell.number), name(when(present, "1")), text)
 
-    def run(self) -> Tally:
-        tally = Tally(spellings={column: {} for column in self.need.labels})
+    def run(self) -> None:
         records = self._records(self.aggregation)
         if len(records) > MAX_CELLS:
-            seen = [self._key(record, tally) for record in records]
+            seen = [self._key(record) for record in records]
             records = self._records_of_chosen_groups() if self.need.groups else records
             if len(records) > MAX_CELLS:
                 raise self.need.too_many_cells(seen)
         for record in records:
-            key, totals = self._key(record, tally), list(record[len(self.need.labels) :])
-            tally.totals[key] = (
-                self._merged(tally.totals[key], totals) if key in tally.totals else totals
-            )
-        return tally
+            key, new = self._key(record), list(record[len(self.need.labels) :])
+            self.totals[key] = self._merged(self.totals[key], new) if key in self.totals else new
 
     def _records(self, aggregation: Aggregation) -> list[Record]:
         records = self.rows.session.aggregate(self.rows.table, aggregation)
         start = len(aggregation.keys)
-        unclean = {
+        dirty = {
             column
             for column, positions in self._extremes.items()
-            for extreme in (
-                record[start + position] for record in records for position in positions
-            )
-            if extreme is not None and not is_plain_number(extreme)
+            if not _are_plain(record[start + at] for record in records for at in positions)
         }
-        if unclean:
-            raise UncleanColumnsError(unclean)
+        if dirty:
+            raise _DirtyColumnsError(dirty)
         return records
 
     def _records_of_chosen_groups(self) -> list[Record]:
@@ -130,12 +195,10 @@ class Scan:
             for is_missing, *record in self._records(rest)
         ]
 
-    def _key(self, record: Record, tally: Tally) -> tuple[Any, ...]:
-        return tuple(
-            self._label(column, record[i], tally) for i, column in enumerate(self.need.labels)
-        )
+    def _key(self, record: Record) -> tuple[Any, ...]:
+        return tuple(self._label(column, record[i]) for i, column in enumerate(self.need.labels))
 
-    def _label(self, column: str, cell: object, tally: Tally) -> object:
+    def _label(self, column: str, cell: object) -> object:
         if cell is _ANOTHER_GROUP:
             return cell
         if values.is_absent(cell):
@@ -143,7 +206,7 @@ class Scan:
         if values.is_missing_word(cell) and self.rows.words_are_missing(column):
             return None
         label = values.label_of(cell)
-        tally.spellings[column].setdefault(label, set()).add(cell)
+        self.spellings[column].setdefault(label, set()).add(cell)
         return label
 
     def _merged(self, first: Sequence[Any], second: Sequence[Any]) -> Totals:
@@ -151,3 +214,10 @@ class Scan:
             b if a is None else a if b is None else _MERGE[function](a, b)
             for (function, _), a, b in zip(self.aggregation.aggregates, first, second, strict=True)
         ]
+
+
+def _are_plain(cells: Iterable[object]) -> bool:
+    """Each is NULL, or a finite number that is stored as a number."""
+    return all(
+        x is None or (not isinstance(x, str) and values.number_of(x) is not None) for x in cells
+    )

@@ -3,25 +3,25 @@
 import copy
 import datetime as dt
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import TypeVar
 
 from stat_agent_mcp.adapters.sql.cells import Cell
 from stat_agent_mcp.adapters.sql.session import Record, Session
 from stat_agent_mcp.adapters.sql.statements import FALSE, Relation, all_of, unless
 from stat_agent_mcp.domain.filters import Filter, not_iso_dates
 from stat_agent_mcp.domain.selection import Fetched, Glimpse, Row, Selection
-from stat_agent_mcp.domain.summarising.accounting import Census
-from stat_agent_mcp.domain.summarising.needs import CountsOf
-from stat_agent_mcp.domain.summarising.summaries import Counts
+from stat_agent_mcp.domain.summarising.accounting import Census, Spellings
+from stat_agent_mcp.domain.summarising.needs import CountsOf, Summarised
+from stat_agent_mcp.domain.summarising.summaries import Counts, Key
 from stat_agent_mcp.domain.values import is_missing_word
+
+S = TypeVar("S")
 
 _OPERATORS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _LONGEST_CELL = 1024
 _MAY_BE_LONG = (str, bytes)
-
-Counted = tuple[Census, Counts, Mapping[str, str]]
-"""With the SQL for each column's number."""
 
 
 class SelectedRows:
@@ -33,8 +33,8 @@ class SelectedRows:
         self._words_are_missing: dict[str, bool] = {}
         self._glimpse: Glimpse = {}
         self.is_quick_to_glimpse = True
-        self.counted: dict[CountsOf, Counted] = {}
-        """What scans of these rows have found, so that a later need does not count them again."""
+        self.counted: dict[CountsOf, tuple[Census, Counts, Mapping[str, str]]] = {}
+        """What `census.included_rows` has found, so that a later need does not count again."""
 
     @cached_property
     def relation(self) -> Relation:
@@ -47,6 +47,18 @@ class SelectedRows:
 
     def cell(self, column: str) -> Cell:
         return Cell(self.dialect, self.table.column(column))
+
+    def has_labels(
+        self, columns: Sequence[str], keys: Collection[Key], spellings: Spellings
+    ) -> str:
+        """Each column holds a spelling of a label that one of the keys has there."""
+        return all_of(
+            self.cell(column).has_value_in({x for key in keys for x in spellings[column][key[i]]})
+            for i, column in enumerate(columns)
+        )
+
+    def summarised(self, summary: S, census: Census) -> Summarised[S]:
+        return Summarised(summary, census, self.selection.extraction(census.account.rows_examined))
 
     def words_are_missing(self, column: str) -> bool:
         if column not in self._words_are_missing:
@@ -66,7 +78,7 @@ class SelectedRows:
 
     def _leading(self, columns: Sequence[str], most: int, order: Sequence[str] = ()) -> list[Row]:
         tail = f"ORDER BY {', '.join(order)} " if order else ""
-        statement = self.relation.select(self._values(columns), tail + self.dialect.limit(most))
+        statement = self.relation.select(self.values(columns), tail + self.dialect.limit(most))
         return _shrunk(self.session.run(statement), columns)
 
     def fetch(self, columns: Sequence[str]) -> Fetched:
@@ -74,7 +86,7 @@ class SelectedRows:
         budget = scope.row_budget
         if scope.name == "sample" and (population := self.count()) > budget:
             drawn = self.session.sample(
-                self.table, self.relation, self._values(columns), scope, population
+                self.table, self.relation, self.values(columns), scope, population
             )
             rows, rows_remain = _shrunk(drawn, columns), True
         else:
@@ -82,7 +94,7 @@ class SelectedRows:
             rows, rows_remain = rows[:budget], len(rows) > budget
         return Fetched(columns, rows, self.selection.extraction(len(rows), rows_remain=rows_remain))
 
-    def _values(self, columns: Sequence[str]) -> list[str]:
+    def values(self, columns: Sequence[str]) -> list[str]:
         return [self.cell(column).stored.value for column in columns]
 
     def _condition(self, condition: Filter) -> str:

@@ -9,6 +9,9 @@ from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.values import Label
 from stat_agent_mcp.domain.wire.models import Model
 
+Spellings = dict[str, dict[Label, set[object]]]
+"""For each column read as labels: how each label was stored, such as 1 as 1, 1.0 and 'true'."""
+
 
 class RowAccount(Model):
     """A row falls in the first class that fits: null, unselected, invalid, included."""
@@ -31,6 +34,10 @@ class RowAccount(Model):
             raise ValueError("every examined row must fall in exactly one class")
         return self
 
+    @property
+    def includes_every_row(self) -> bool:
+        return self.rows_included == self.rows_examined
+
 
 @dataclass(frozen=True)
 class NumberCensus:
@@ -48,12 +55,15 @@ class Census:
 
     account: RowAccount
     numbers: dict[str, NumberCensus] = field(default_factory=dict)
-    spellings: dict[str, dict[Label, set[object]]] = field(default_factory=dict)
-    """For each column read as labels: those among the examined rows, and how each was stored."""
+    spellings: Spellings = field(default_factory=dict)
+
+    def require_unchanged(self, rows_seen: float) -> None:
+        """A later statement must count the very rows that this read included."""
+        require_same_rows(self.account.rows_included, rows_seen)
 
 
 def require_same_rows(expected: object, seen: object) -> None:
-    """Given what two statements each say of the rows, such as their number."""
+    """Refuses where two statements disagree about the rows. Compare counts, never weights."""
     if seen != expected:
         raise StatError(
             Code.CONNECTION_FAILURE,

@@ -62,7 +62,7 @@ class OrderStatistics:
 
 
 def _tail(n: int) -> int:
-    """How many values at each end may be strays."""
+    """How many values at each end may be left out of the `bulk`."""
     return max(int(n * _TAIL_SHARE), min(_SHORTEST_TAIL, n // 5))
 
 
@@ -90,18 +90,18 @@ class Box:
             n, {rank: ascending[rank - 1] for rank in OrderStatistics.ranks(n)}
         )
         return cls(
-            order_statistics, *(_reach(ascending, *fence) for fence in order_statistics.fences)
+            order_statistics, *(_fenced(ascending, *fence) for fence in order_statistics.fences)
         )
 
 
-def _reach(ascending: list[float], low: float, high: float) -> FencedRange:
+def _fenced(ascending: list[float], low: float, high: float) -> FencedRange:
     below, up_to = bisect_left(ascending, low), bisect_right(ascending, high)
     return FencedRange(ascending[below], ascending[up_to - 1], below, len(ascending) - up_to)
 
 
 @dataclass(frozen=True, kw_only=True)
 class BoxesOf(Need[dict[Key, Box]]):
-    """The quartiles and reach of the first number, for each key."""
+    """The quartiles, whiskers and bulk of the first number, for each key."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,4 +123,4 @@ class BinMomentsOf(Need[Bins[Moments]]):
 
 @dataclass(frozen=True, kw_only=True)
 class PointsOf(Need[dict[Key, list[Point]]]):
-    """Two numbers of each row, for each key. Only a capped scope can be asked for them."""
+    """Two numbers of each row, for each key. Ask with a capped scope, as these are rows."""

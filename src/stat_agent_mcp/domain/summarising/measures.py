@@ -79,7 +79,7 @@ class MeasuresOf(Need[Measurements]):
 
 
 def with_null_rows(census: Census, rows: int) -> Census:
-    """The census of a read from which rows without a unit were held back."""
+    """Adds, as null rows, those that were set aside before the read for lacking a unit."""
     account = census.account
     changes = {
         "rows_examined": account.rows_examined + rows,

@@ -32,27 +32,36 @@ class Moments:
     """
 
     n: int
+    """The number of rows: for accounting, and for checks that the rows did not change."""
     origin: Array
     offset: Array
     comoments: Array
     """Sums of products of deviations from the means."""
     minimum: Array
     maximum: Array
+    weight: float = math.nan
+    """What the rows weigh together: the divisor in all the algebra. By default each weighs 1."""
+
+    def __post_init__(self) -> None:
+        if math.isnan(self.weight):
+            object.__setattr__(self, "weight", self.n)
 
     @classmethod
     def from_sums(
         cls, n: int, origin: Array, sums: Array, products: Array, minimum: Array, maximum: Array
     ) -> Self:
         """Build from the sums, and the sums of products, of deviations from `origin`."""
+        weight = n
         # Constants are told by min = max, since rounding leaves them a variance above zero.
         varies = minimum != maximum
         with np.errstate(all="ignore"):
             spread = (maximum - minimum)[varies]
-            comoments = np.where(np.outer(varies, varies), products - np.outer(sums, sums) / n, 0)
+            centred = products - np.outer(sums, sums) / weight
         if ((spread < _SMALLEST_SPREAD) | (spread > _LARGEST_SPREAD)).any():
             raise out_of_range()
-        offset = np.where(varies, sums / n, 0)
-        return cls(n, np.where(varies, origin, minimum), offset, comoments, minimum, maximum)
+        origin, offset = np.where(varies, origin, minimum), np.where(varies, sums / weight, 0)
+        comoments = np.where(np.outer(varies, varies), centred, 0)
+        return cls(n, origin, offset, comoments, minimum, maximum, weight)
 
     @classmethod
     def from_rows(cls, matrix: Array) -> Self:
@@ -74,18 +83,21 @@ class Moments:
             self.comoments[np.ix_(variables, variables)],
             self.minimum[variables],
             self.maximum[variables],
+            self.weight,
         )
 
     def pooled_with(self, other: Moments) -> Moments:
         """The moments of both groups' rows together."""
-        n, gap = self.n + other.n, other.means_above(self.origin) - self.offset
+        weight, gap = self.weight + other.weight, other.means_above(self.origin) - self.offset
+        between = np.outer(gap, gap) * (self.weight * other.weight / weight)
         return Moments(
-            n,
+            self.n + other.n,
             self.origin,
-            self.offset + gap * other.n / n,
-            self.comoments + other.comoments + np.outer(gap, gap) * (self.n * other.n / n),
+            self.offset + gap * other.weight / weight,
+            self.comoments + other.comoments + between,
             np.minimum(self.minimum, other.minimum),
             np.maximum(self.maximum, other.maximum),
+            weight,
         )
 
     @property
@@ -101,7 +113,7 @@ class Moments:
 
     @property
     def variance(self) -> float:
-        return float(self.comoments[0, 0]) / (self.n - 1) if self.n > 1 else math.nan
+        return float(self.comoments[0, 0]) / (self.weight - 1) if self.weight > 1 else math.nan
 
     @property
     def standard_deviation(self) -> float:

@@ -1,1 +1,0 @@
-"""The statements that models need. See ADR 8."""

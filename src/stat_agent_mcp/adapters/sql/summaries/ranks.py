@@ -1,0 +1,92 @@
+"""Rank sums, from one sort of the distinct values."""
+
+from collections.abc import Sequence
+
+from stat_agent_mcp.adapters.sql.cells import term_sql
+from stat_agent_mcp.adapters.sql.census import included_rows
+from stat_agent_mcp.adapters.sql.selected import SelectedRows
+from stat_agent_mcp.adapters.sql.statements import aliased, nested, when
+from stat_agent_mcp.adapters.sql.summaries import reducers
+from stat_agent_mcp.domain.summarising.needs import (
+    MAX_GROUPS,
+    Need,
+    RankProductsOf,
+    RanksOf,
+    SignedRanksOf,
+    Summarised,
+    too_many_groups,
+)
+from stat_agent_mcp.domain.summarising.summaries import Key, Products, RankedGroup, Ranks
+
+_MOSTLY_DISTINCT = 0.998
+
+
+@reducers.register(RanksOf)
+def group_ranks(rows: SelectedRows, need: RanksOf) -> Summarised[Ranks]:
+    included = included_rows(rows, need)
+    if len(included.counts) > MAX_GROUPS:
+        raise too_many_groups(need.labels[0], len(included.counts))
+    if not included.counts:
+        return included.summarised(Ranks({}, 0, 0))
+    columns = {"x": included.numbers[need.numbers[0]], "g": included.key_position}
+    ranks = _ranks(rows, need, included.relation.select(aliased(columns)), list(included.counts))
+    included.census.require_unchanged(ranks.n)
+    return included.summarised(ranks)
+
+
+@reducers.register(SignedRanksOf)
+def signed_ranks(rows: SelectedRows, need: SignedRanksOf) -> Summarised[Ranks]:
+    included, fence = included_rows(rows, need), rows.dialect.optimization_fence
+    term = term_sql(need.term, included.numbers)
+    nonzero = nested(included.relation.select([f"{term} AS d"], fence)).where("d <> 0")
+    marked = nonzero.select(aliased({"x": "abs(d)", "g": when("d > 0", "0", "1")}))
+    return included.summarised(_ranks(rows, need, marked, [(1,), (-1,)]))
+
+
+@reducers.register(RankProductsOf)
+def rank_products(rows: SelectedRows, need: RankProductsOf) -> Summarised[Products]:
+    included = included_rows(rows, need)
+    session, n = rows.session, included.census.account.rows_included
+    if not n:
+        return included.summarised(Products(0, 0, 0, 0))
+    x, y = (included.numbers[column] for column in need.numbers)
+    pairs = nested(included.relation.select([f"{x} AS x", f"{y} AS y"])).select(
+        ["x", "y", f"{session.dialect.double('count(*)')} AS t"], "GROUP BY x, y"
+    )
+    # a and b are twice a midrank's distance from the middle, a whole number that stays exact.
+    by_x = session.running_totals(pairs, "x", {"up_to": "t"}, peers={"tied": "t"}).select(
+        ["y", "t", f"2 * up_to - tied - {n} AS a"]
+    )
+    by_y = session.running_totals(by_x, "y", {"up_to": "t"}, peers={"tied": "t"}).select(
+        ["t", "a", f"2 * up_to - tied - {n} AS b"]
+    )
+    sums = ["sum(t)", "sum(t * a * a) / 4", "sum(t * b * b) / 4", "sum(t * a * b) / 4"]
+    [(seen, *products)] = session.run(nested(by_y).select(sums))
+    included.census.require_unchanged(round(seen or 0))
+    return included.summarised(Products(n, *map(float, products)))
+
+
+def _ranks(rows: SelectedRows, need: Need[object], marked: str, keys: Sequence[Key]) -> Ranks:
+    """`marked` selects the value to rank as x, and its key's position as g. See `tie_sets`."""
+    session, groups = rows.session, range(len(keys))
+    squared_wins = ["0"] * len(keys)
+    if len(keys) == 2:
+        wins = ["(up_to - up_to0 - t1 / 2)", "(up_to0 - t0 / 2)"]
+        squared_wins = [f"sum(t{i} * {wins[i]} * {wins[i]})" for i in groups]
+    sums = ["count(*)", "sum(t * t * t - t)"]
+    for i in groups:
+        sums += [f"sum(t{i})", f"sum(t{i} * (up_to - (t - 1) / 2))", squared_wins[i]]
+    tie_sets = session.tie_sets(nested(marked), len(keys), are_rare=_ties_are_rare(rows, need))
+    [(distinct, ties, *found)] = session.run(tie_sets.select(sums))
+    ranked = {
+        key: RankedGroup(round(found[3 * i]), float(found[3 * i + 1]), float(found[3 * i + 2]))
+        for i, key in enumerate(keys)
+        if found[3 * i]
+    }
+    return Ranks(ranked, float(ties or 0), distinct)
+
+
+def _ties_are_rare(rows: SelectedRows, need: Need[object]) -> bool:
+    cells = rows.glimpse(need.numbers)[need.numbers[0]]
+    present = [cell for cell in cells if cell is not None]
+    return len(set(present)) > _MOSTLY_DISTINCT * len(present)
