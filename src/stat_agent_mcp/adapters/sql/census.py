@@ -1,14 +1,14 @@
 """Accounting for every row of a scan, and finding the included ones again in later statements."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import TypeVar
 
 from stat_agent_mcp.adapters.sql.scan import NumberInputs, Scan, Scanner, Totals
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
 from stat_agent_mcp.adapters.sql.statements import Relation, all_of, position_of, when
 from stat_agent_mcp.domain.summarising.accounting import Census, NumberCensus, RowAccount
-from stat_agent_mcp.domain.summarising.needs import CountsOf, Need, Summarised
+from stat_agent_mcp.domain.summarising.needs import Need, Summarised
 from stat_agent_mcp.domain.summarising.summaries import Counts, Key
 
 S = TypeVar("S")
@@ -105,7 +105,7 @@ class IncludedRows:
 
 def included_rows(rows: SelectedRows, need: Need[object]) -> IncludedRows:
     """Takes the census. One scan serves all the needs that read the same columns the same way."""
-    key = CountsOf(**{field.name: getattr(need, field.name) for field in fields(Need)})
+    key = need.labels, need.groups, need.numbers, need.times, *map(need.success_of, need.numbers)
     if key not in rows.counted:
         scanner = Scanner(rows, need)
         found = scanner.run(lambda scan: CensusAggregates(scan, need))

@@ -14,22 +14,11 @@ from typing import TYPE_CHECKING, Any, Final, TypeVar
 
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
 from stat_agent_mcp.adapters.sql.session import Record
-from stat_agent_mcp.adapters.sql.statements import (
-    NULL,
-    Aggregation,
-    unless,
-    when,
-)
+from stat_agent_mcp.adapters.sql.statements import NULL, Aggregation, unless, when
 from stat_agent_mcp.domain import values
 from stat_agent_mcp.domain.libraries import np
-from stat_agent_mcp.domain.summarising.accounting import (
-    Spellings,
-)
-from stat_agent_mcp.domain.summarising.needs import (
-    MAX_CELLS,
-    MomentsOf,
-    Need,
-)
+from stat_agent_mcp.domain.summarising.accounting import Spellings
+from stat_agent_mcp.domain.summarising.needs import MAX_CELLS, MomentsOf, Need
 from stat_agent_mcp.domain.values import Label
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 import copy
 import datetime as dt
 import hashlib
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TypeVar
 
@@ -13,7 +13,7 @@ from stat_agent_mcp.adapters.sql.statements import FALSE, Relation, all_of, unle
 from stat_agent_mcp.domain.filters import Filter, not_iso_dates
 from stat_agent_mcp.domain.selection import Fetched, Glimpse, Row, Selection
 from stat_agent_mcp.domain.summarising.accounting import Census, Spellings
-from stat_agent_mcp.domain.summarising.needs import CountsOf, Summarised
+from stat_agent_mcp.domain.summarising.needs import Summarised
 from stat_agent_mcp.domain.summarising.summaries import Counts, Key
 from stat_agent_mcp.domain.values import is_missing_word
 
@@ -33,7 +33,7 @@ class SelectedRows:
         self._words_are_missing: dict[str, bool] = {}
         self._glimpse: Glimpse = {}
         self.is_quick_to_glimpse = True
-        self.counted: dict[CountsOf, tuple[Census, Counts, Mapping[str, str]]] = {}
+        self.counted: dict[Hashable, tuple[Census, Counts, Mapping[str, str]]] = {}
         """What `census.included_rows` has found, so that a later need does not count again."""
 
     @cached_property

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 S_co = TypeVar("S_co", covariant=True)
 
 FULL_LEVERAGE = 1 - 1e-8
-"""From here on, a row fits itself whatever its outcome."""
+"""Above this, the fit passes through a row whatever its outcome, as with a level of one row."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,7 +82,7 @@ class Influence:
 
 @dataclass(frozen=True, kw_only=True)
 class InfluenceOf(Revisit[Influence]):
-    """What robust errors need. Each array holds weights on the regressors, one set to a column."""
+    """What robust errors need. Each array's columns are linear combinations of the regressors."""
 
     residual: Array
     directions: Array

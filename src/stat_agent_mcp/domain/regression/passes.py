@@ -1,4 +1,4 @@
-"""The further passes, on rows in memory. These define them, and SQL follows."""
+"""Sums between units and for robust errors, on rows in memory. The SQL for them must agree."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def between(
 def influence(
     rows: DistinctRows, residuals: Array, directions: Array, leverages: Array, cluster: str | None
 ) -> Influence:
-    """From each row's residual, its directions, and its leverage where that is to be undone."""
+    """From each row's residual, directions and leverage. Only HC3 passes leverages above 0."""
     fits_itself = leverages > FULL_LEVERAGE
     scores = directions * (residuals / np.where(fits_itself, 1, 1 - leverages))[:, None]
     weighted = scores * rows.counts[:, None]
@@ -63,5 +63,6 @@ def linear_influence(
         if within is not None:
             unit = rows.factors[within]
             sizes = unit.sums(rows.counts)[unit.codes]
-            leverages += np.where(sizes > 1, 1 / sizes, 0)  # A lone row has no influence to undo.
+            # The unit's dummy adds 1 / size. A unit of one row has a residual of 0 in any case.
+            leverages += np.where(sizes > 1, 1 / sizes, 0)
     return influence(rows, matrix @ residual, matrix @ directions, leverages, cluster)

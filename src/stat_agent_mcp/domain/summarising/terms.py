@@ -1,4 +1,4 @@
-"""Quantities worked out from a row. `evaluate` defines them, and SQL follows."""
+"""Quantities worked out from a row. `evaluate` defines them, and their SQL must agree."""
 
 from __future__ import annotations
 

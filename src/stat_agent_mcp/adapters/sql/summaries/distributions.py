@@ -7,26 +7,15 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import TYPE_CHECKING, TypeVar
 
-from stat_agent_mcp.adapters.sql.census import (
-    IncludedRows,
-    included_rows,
-)
+from stat_agent_mcp.adapters.sql.census import IncludedRows, included_rows
 from stat_agent_mcp.adapters.sql.scan import Scanner
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
 from stat_agent_mcp.adapters.sql.session import Session
-from stat_agent_mcp.adapters.sql.statements import (
-    Relation,
-    aliased,
-    bound,
-    nested,
-    when,
-)
+from stat_agent_mcp.adapters.sql.statements import Relation, aliased, bound, nested, when
 from stat_agent_mcp.adapters.sql.summaries import reducers
 from stat_agent_mcp.adapters.sql.summaries.moments import until_precise
 from stat_agent_mcp.domain.libraries import np
-from stat_agent_mcp.domain.summarising.accounting import (
-    require_same_rows,
-)
+from stat_agent_mcp.domain.summarising.accounting import require_same_rows
 from stat_agent_mcp.domain.summarising.distributions import (
     BinCountsOf,
     BinMomentsOf,
@@ -36,14 +25,8 @@ from stat_agent_mcp.domain.summarising.distributions import (
     FencedRange,
     OrderStatistics,
 )
-from stat_agent_mcp.domain.summarising.needs import (
-    MomentsOf,
-    Summarised,
-)
-from stat_agent_mcp.domain.summarising.summaries import (
-    Key,
-    Moments,
-)
+from stat_agent_mcp.domain.summarising.needs import MomentsOf, Summarised
+from stat_agent_mcp.domain.summarising.summaries import Key, Moments
 
 if TYPE_CHECKING:
     from stat_agent_mcp.domain.summarising.summaries import Array

@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from stat_agent_mcp.adapters.sql.census import (
-    CensusAggregates,
-)
+from stat_agent_mcp.adapters.sql.census import CensusAggregates
 from stat_agent_mcp.adapters.sql.scan import Scan, Scanner
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
 from stat_agent_mcp.adapters.sql.statements import (
@@ -30,16 +28,8 @@ from stat_agent_mcp.domain.summarising.measures import (
     MeasuresOf,
     with_null_rows,
 )
-from stat_agent_mcp.domain.summarising.needs import (
-    MAX_GROUPS,
-    Summarised,
-    too_many_groups,
-)
-from stat_agent_mcp.domain.summarising.summaries import (
-    GroupedMoments,
-    Key,
-    Moments,
-)
+from stat_agent_mcp.domain.summarising.needs import MAX_GROUPS, Summarised, too_many_groups
+from stat_agent_mcp.domain.summarising.summaries import GroupedMoments, Key, Moments
 from stat_agent_mcp.domain.tables import Column, Kind, Table
 
 if TYPE_CHECKING:
@@ -142,10 +132,12 @@ class _UnitRollup:
         return rows
 
     def relabelled(self, of_rows: Measurements, of_units: Measurements) -> Measurements:
+        """The units' moments under the real keys, each with the census of its measure's rows."""
         *measured, row_counts = of_units.measured
         sizes = {key: n for at, n in of_units.sizes.items() if (key := self._key(at))}
         kept = self._selected(row_counts.moments or {})
         crossed = {at: m for at, m in (row_counts.moments or {}).items() if at[0] == _CROSSED}
+        kept_rows = sum(round(m.n * m.mean) for m in kept.values())
         return Measurements(
             sizes,
             tuple(
@@ -153,8 +145,7 @@ class _UnitRollup:
                 for rows, units in zip(of_rows.measured, measured, strict=True)
             ),
             crossed_units=sum(moments.n for moments in crossed.values()),
-            crossed_rows=sum(of_rows.sizes.values())
-            - sum(round(m.n * m.mean) for m in kept.values()),
+            crossed_rows=sum(of_rows.sizes.values()) - kept_rows,
         )
 
     def _rolled_up(self) -> str:
@@ -177,9 +168,8 @@ class _UnitRollup:
         return has_group.select([*grouping, *aggregates], f"GROUP BY {', '.join(grouping)}")
 
     def _label_position(self, column: str) -> str:
-        return position_of(
-            map(self._rows.cell(column).has_value_in, self._spellings[column].values())
-        )
+        cell = self._rows.cell(column)
+        return position_of(map(cell.has_value_in, self._spellings[column].values()))
 
     def _selected(self, moments: GroupedMoments) -> GroupedMoments:
         return {key: group for at, group in moments.items() if (key := self._key(at))}

@@ -10,28 +10,14 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, TypeVar
 
 from stat_agent_mcp.adapters.sql.cells import term_sql
-from stat_agent_mcp.adapters.sql.census import (
-    CensusAggregates,
-)
+from stat_agent_mcp.adapters.sql.census import CensusAggregates
 from stat_agent_mcp.adapters.sql.scan import Scan, Scanner
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
-from stat_agent_mcp.adapters.sql.statements import (
-    all_of,
-    bound,
-    when,
-)
+from stat_agent_mcp.adapters.sql.statements import all_of, bound, when
 from stat_agent_mcp.adapters.sql.summaries import reducers
 from stat_agent_mcp.domain.libraries import np
-from stat_agent_mcp.domain.summarising.needs import (
-    MomentsOf,
-    Summarised,
-)
-from stat_agent_mcp.domain.summarising.summaries import (
-    GroupedMoments,
-    Key,
-    Moments,
-    out_of_range,
-)
+from stat_agent_mcp.domain.summarising.needs import MomentsOf, Summarised
+from stat_agent_mcp.domain.summarising.summaries import GroupedMoments, Key, Moments, out_of_range
 
 if TYPE_CHECKING:
     from stat_agent_mcp.domain.summarising.summaries import Array

@@ -10,9 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
 from typing import TYPE_CHECKING
 
-from stat_agent_mcp.adapters.sql.census import (
-    included_rows,
-)
+from stat_agent_mcp.adapters.sql.census import included_rows
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
 from stat_agent_mcp.adapters.sql.session import Record, Session
 from stat_agent_mcp.adapters.sql.statements import (
@@ -37,16 +35,9 @@ from stat_agent_mcp.domain.regression.needs import (
     InfluenceOf,
 )
 from stat_agent_mcp.domain.regression.regressors import Regressor, expanded
-from stat_agent_mcp.domain.summarising.accounting import (
-    Census,
-)
-from stat_agent_mcp.domain.summarising.needs import (
-    Need,
-    Summarised,
-)
-from stat_agent_mcp.domain.summarising.summaries import (
-    Key,
-)
+from stat_agent_mcp.domain.summarising.accounting import Census
+from stat_agent_mcp.domain.summarising.needs import Need, Summarised
+from stat_agent_mcp.domain.summarising.summaries import Key
 from stat_agent_mcp.domain.values import label_of
 
 if TYPE_CHECKING:
