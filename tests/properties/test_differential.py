@@ -1,6 +1,8 @@
 """Every engine gives the census and the summary that the in-memory repository gives."""
 
 import dataclasses
+import importlib
+import pkgutil
 
 import numpy as np
 import pytest
@@ -8,6 +10,11 @@ from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
+from stat_agent_mcp import domain
+from stat_agent_mcp.adapters import rows as from_rows
+from stat_agent_mcp.adapters.sql import summaries as in_engine
+from stat_agent_mcp.domain.fingerprints import summary_fingerprint
+from stat_agent_mcp.domain.regression.needs import DistinctRowsOf, LevelCountOf, Revisit
 from stat_agent_mcp.domain.summarising import distributions, needs
 from stat_agent_mcp.domain.summarising.measures import Measure, Measured, MeasuresOf
 from stat_agent_mcp.domain.summarising.summaries import Moments
@@ -16,7 +23,8 @@ from tests.support.samples import offsets, quarters
 from tests.support.stores import MemoryStore
 
 STORES = ["sqlite", "parquet", "duckdb", "postgres", "mysql", "spark"]
-FEWER_EXAMPLES = {"DuckDbStore": 3, "SparkStore": 1}
+SLOWER = {"DuckDbStore": 5, "SparkStore": 12}
+"""These draw one example in so many of `EXAMPLES`, where the others draw one in two."""
 
 X, Y = Number("x"), Number("y")
 NEEDS = {
@@ -37,6 +45,11 @@ NEEDS = {
     "bin counts": distributions.BinCountsOf(numbers=("y",), by="g", edges=(0.0, 1.0, 1e9 + 1)),
     "bin moments": distributions.BinMomentsOf(numbers=("k", "y"), edges=(1.0,)),
 }
+ONLY_FINGERPRINTED = [
+    distributions.PointsOf(numbers=("x", "y")),  # In whichever order the rows come.
+    LevelCountOf(categories=("g",)),  # An estimate.
+    DistinctRowsOf(numbers=("x",), categories=("k",)),  # `tests/models` runs it on each engine.
+]
 LABELS = ["a", "A", "a ", "1", "1.0", "01", "true", "NA", "", "é", None]
 NOT_NUMBERS = [None, "", " na ", "12 kg", "1e999", "0x1", "Infinity"]
 OPERANDS = {"g": ["a", "A", 1, "NA"], "k": [0, 1, 1.5], "x": [0, -2.25, 1e6], "y": [0, 7.5, "1e6"]}
@@ -97,20 +110,44 @@ def figures(summary, path=()):
     return {at: x for key, part in parts for at, x in figures(part, (*path, key)).items()}
 
 
+def kinds_of_need():
+    """Every need that the domain defines, apart from the bases of others."""
+    modules = pkgutil.walk_packages(domain.__path__, f"{domain.__name__}.")
+    defined = (x for module in modules for x in vars(importlib.import_module(module.name)).values())
+    kinds = {x for x in defined if isinstance(x, type) and issubclass(x, needs.Need)}
+    return kinds - {needs.Need, Revisit}
+
+
+@pytest.mark.parametrize("package", [in_engine, from_rows], ids=["sql", "rows"])
+def test_every_kind_of_need_has_a_reducer(package):
+    for kind in kinds_of_need():
+        assert package.reducers[kind].__module__.startswith(package.__name__)
+
+
 def test_every_kind_of_need_is_covered():
-    """Regression's needs build on one another, so `tests/models` runs them on each engine."""
-    kinds = {kind for kind in needs.Need.__subclasses__() if "regression" not in kind.__module__}
-    only_ever_sampled = {distributions.PointsOf}
-    assert {type(need) for need in NEEDS.values()} == kinds - only_ever_sampled
+    """A revisit builds on an earlier summary and reaches no receipt, so `tests/models` has it."""
+    kinds = {kind for kind in kinds_of_need() if not issubclass(kind, Revisit | Measure)}
+    assert {type(need) for need in (*NEEDS.values(), *ONLY_FINGERPRINTED)} == kinds
+
+
+@pytest.mark.parametrize(
+    "need", [*NEEDS.values(), *ONLY_FINGERPRINTED], ids=lambda need: type(need).__name__
+)
+def test_every_kind_of_summary_has_a_fingerprint(need):
+    some, none = (MemoryStore(None).holding(**x) for x in (AWKWARD, dict.fromkeys(AWKWARD, ())))
+
+    fingerprints = {summary_fingerprint(x.summarise(need).summary) for x in (some, none)}
+
+    assert len(fingerprints) == 2
 
 
 @pytest.mark.parametrize("name", NEEDS)
 def test_an_engine_agrees_with_memory(store, name):
-    few = FEWER_EXAMPLES.get(type(store).__name__)
+    slower = SLOWER.get(type(store).__name__)
 
     @settings(
-        max_examples=few or settings().max_examples // 2,
-        phases=set(Phase) - {Phase.shrink} if few else Phase,
+        max_examples=max(1, settings().max_examples // (slower or 2)),
+        phases=set(Phase) - {Phase.shrink} if slower else Phase,
     )
     @example(AWKWARD, [{"column": "k", "op": "ne", "value": 2}])
     @given(tables(), st.lists(conditions(), max_size=2))

@@ -1,12 +1,24 @@
-from hypothesis import given
+import sqlite3
+from collections import Counter
+from functools import partial
+
+import pytest
+from hypothesis import example, given
 from hypothesis import strategies as st
 from pytest import approx
 
-from stat_agent_mcp.adapters.sql.engines.sqlite.session import SqliteSession
+from stat_agent_mcp.adapters.sql.engines.duckdb.connection import DuckDbSession
+from stat_agent_mcp.adapters.sql.engines.mysql.session import MySqlSession
+from stat_agent_mcp.adapters.sql.engines.postgres.session import PostgresSession
+from stat_agent_mcp.domain.deadline import Deadline
+from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.limits import RowLimits
-from stat_agent_mcp.domain.summarising.needs import MomentsOf
+from stat_agent_mcp.domain.regression.needs import DistinctRowsOf
+from stat_agent_mcp.domain.selection import RowArguments
+from stat_agent_mcp.domain.summarising.distributions import PointsOf
+from stat_agent_mcp.domain.summarising.needs import MomentsOf, RanksOf, RowsOf
+from stat_agent_mcp.use_cases.selecting import SelectRows
 from tests.support.samples import quarters
-from tests.support.stores import SqliteStore
 
 sizes = st.integers(0, 30)
 limits = st.integers(1, 30)
@@ -67,26 +79,68 @@ def test_first_equals_all_when_the_limit_covers_the_table(store, ys, slack):
     assert first.summary[()].variance == approx(whole.summary[()].variance)
 
 
-def test_no_statement_hands_python_more_than_the_limit_and_a_sentinel(tmp_path, monkeypatch):
-    sqlite, handed, execute = SqliteStore(tmp_path), [], SqliteSession.execute
+@pytest.fixture
+def handed(monkeypatch):
+    """The rows that Python has received from each statement, over all the times that it ran."""
+    rows = Counter()
 
-    def counting(session, sql, parameters=()):
-        records = list(execute(session, sql, parameters))
-        handed.append(len(records))
-        return iter(records)
+    def counted(sql, row):
+        rows[sql] += 1
+        return row
 
-    monkeypatch.setattr(SqliteSession, "execute", counting)
+    class Connection(sqlite3.Connection):
+        """SQLite's session scans and samples on its connections, bypassing its own `execute`."""
 
-    @given(
-        size=sizes, hard=limits, requested=limits, scope=st.sampled_from(["all", "first", "sample"])
-    )
-    def check(size, hard, requested, scope):
-        handed.clear()
+        def execute(self, sql, parameters=()):
+            rows[sql] += 0
+            cursor = self.cursor()
+            cursor.row_factory = lambda _, row: counted(sql, row)
+            return cursor.execute(sql, parameters)
+
+    def counting(execute):
+        def run(session, sql, parameters=()):
+            rows[sql] += 0
+            return (counted(sql, row) for row in execute(session, sql, parameters))
+
+        return run
+
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=Connection))
+    for session in (DuckDbSession, PostgresSession, MySqlSession):
+        monkeypatch.setattr(session, "execute", counting(session.execute))
+    return rows
+
+
+def _summarise_unless_too_many(data, selection, need):
+    try:
+        data.summarise(selection, need)
+    except StatError as error:
+        if error.code != Code.TOO_MANY_ROWS:
+            raise
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "parquet", "postgres", "mysql"])
+@pytest.mark.parametrize("scope", ["all", "first", "sample"])
+def test_no_statement_hands_python_more_than_the_limit_and_a_sentinel(
+    store_named, handed, engine, scope
+):
+    needs = [
+        kind(numbers=("y",)) for kind in (MomentsOf, RanksOf, RowsOf, PointsOf, DistinctRowsOf)
+    ]
+
+    @example(size=30, hard=5, requested=20)
+    @example(size=30, hard=20, requested=5)
+    @given(size=sizes, hard=limits, requested=limits)
+    def check(size, hard, requested):
         cap = None if scope == "all" else requested
-        data = sqlite.holding(y=list(range(size))).limited(hard=hard)
-
-        data.summarise(MomentsOf(numbers=("y",)), scope=scope, max_rows=cap)
-
-        assert max(handed) <= min(cap or hard, hard) + 1
+        table = store_named(engine).holding(y=list(range(size)))
+        with table.repository.read(Deadline(300)) as data:
+            arguments = RowArguments(table="t", scope=scope, max_rows=cap)
+            selection = SelectRows(RowLimits(hard=hard))(data, arguments)
+            for need in needs:
+                handed.clear()
+                before = len(data.provenance(selection.table).statements)
+                _summarise_unless_too_many(data, selection, need)
+                assert set(data.provenance(selection.table).statements[before:]) <= set(handed)
+                assert max(handed.values(), default=0) <= min(cap or hard, hard) + 1
 
     check()

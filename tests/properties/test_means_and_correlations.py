@@ -1,5 +1,6 @@
 """Tests from moments give what SciPy and statsmodels give on the rows, whatever the shift."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -10,6 +11,7 @@ from pytest import approx
 from scipy import stats
 from statsmodels.stats.weightstats import ttost_ind
 
+from stat_agent_mcp.domain.summarising.summaries import Moments
 from tests.support.results import (
     ALL_GROUPS,
     ONE_COLUMN,
@@ -132,3 +134,15 @@ def test_spearman_equals_scipy(store, columns, offset, gaps, side):
     result = data.test("spearman_correlation", **TWO_COLUMNS, alternative=side)
 
     assert (result["estimate"], result["p_value"]) == close_to(tuple(expected))
+
+
+@given(first=varied(), second=varied(), copies=st.integers(2, 5))
+def test_moments_pool_by_their_weights_and_still_count_their_rows(first, second, copies):
+    light, heavy = (Moments.from_rows(np.array(x)[:, None]) for x in (first, second))
+    heavy = replace(heavy, comoments=copies * heavy.comoments, weight=copies * heavy.n)
+
+    pooled = light.pooled_with(heavy).of(0)
+
+    expanded = [*first, *second * copies]
+    assert (pooled.n, pooled.weight) == (len(first) + len(second), len(expanded))
+    assert (pooled.mean, pooled.variance) == approx((np.mean(expanded), np.var(expanded, ddof=1)))

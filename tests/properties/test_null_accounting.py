@@ -45,11 +45,11 @@ def classes_in(account):
     )
 
 
-@given(rows=tables(), width=st.sampled_from([1, 2]), pilot=st.sampled_from([1, 3, 100]))
-def test_each_row_lands_in_the_first_class_that_fits(store, rows, width, pilot):
+@given(rows=tables(), width=st.sampled_from([1, 2]), glimpse=st.sampled_from([1, 3, 100]))
+def test_each_row_lands_in_the_first_class_that_fits(store, rows, width, glimpse):
     need = MomentsOf(numbers=("x", "y")[:width], by="g", groups=("a", "b"))
 
-    read = store.holding(**columns_of(rows)).limited(hard=pilot).summarise(need)
+    read = store.holding(**columns_of(rows)).limited(hard=glimpse).summarise(need)
 
     classes = [class_of(*(meaning for _, meaning in row[: 1 + width])) for row in rows]
     assert read.census.account.rows_examined == len(rows)
