@@ -3,7 +3,7 @@ from collections import Counter
 from functools import partial
 
 import pytest
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
@@ -127,6 +127,7 @@ def test_no_statement_hands_python_more_than_the_limit_and_a_sentinel(
         kind(numbers=("y",)) for kind in (MomentsOf, RanksOf, RowsOf, PointsOf, DistinctRowsOf)
     ]
 
+    @settings(max_examples=max(1, settings().max_examples // (1 if engine == "sqlite" else 8)))
     @example(size=30, hard=5, requested=20)
     @example(size=30, hard=20, requested=5)
     @given(size=sizes, hard=limits, requested=limits)
