@@ -1,9 +1,7 @@
 """Quartiles and bins."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from stat_agent_mcp.adapters.rows import reducers
 from stat_agent_mcp.adapters.rows.frame import FrameRows
@@ -16,10 +14,7 @@ from stat_agent_mcp.domain.summarising.distributions import (
     BoxesOf,
 )
 from stat_agent_mcp.domain.summarising.needs import Summarised
-from stat_agent_mcp.domain.summarising.summaries import Key, Moments
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
+from stat_agent_mcp.domain.summarising.summaries import Array, Key, Moments
 
 S = TypeVar("S")
 

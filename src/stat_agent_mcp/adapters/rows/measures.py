@@ -1,11 +1,8 @@
 """Several measures from the same rows, rolled up to units if there are any."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from stat_agent_mcp.adapters.rows import reducers
 from stat_agent_mcp.adapters.rows.frame import FrameRows
@@ -19,11 +16,8 @@ from stat_agent_mcp.domain.summarising.measures import (
     with_null_rows,
 )
 from stat_agent_mcp.domain.summarising.needs import Need, Summarised
-from stat_agent_mcp.domain.summarising.summaries import GroupedMoments, Key, Moments
+from stat_agent_mcp.domain.summarising.summaries import Array, GroupedMoments, Key, Moments
 from stat_agent_mcp.domain.values import is_missing_number
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
 
 _ROLLUPS: dict[str, Callable[[Array], float]] = {
     "sum": lambda values: values.sum(),

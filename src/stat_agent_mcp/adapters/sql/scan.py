@@ -10,7 +10,7 @@ import operator
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Final, TypeVar
+from typing import Any, Final, TypeVar
 
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
 from stat_agent_mcp.adapters.sql.session import Record
@@ -19,10 +19,8 @@ from stat_agent_mcp.domain import values
 from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.summarising.accounting import Spellings
 from stat_agent_mcp.domain.summarising.needs import MAX_CELLS, MomentsOf, Need
+from stat_agent_mcp.domain.summarising.summaries import Array
 from stat_agent_mcp.domain.values import Label
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
 
 A = TypeVar("A")
 

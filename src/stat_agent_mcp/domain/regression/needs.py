@@ -1,20 +1,15 @@
 """What a model asks a repository for, besides moments."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.regression.distinct_rows import DistinctRows
 from stat_agent_mcp.domain.regression.regressors import Regressor
 from stat_agent_mcp.domain.summarising.accounting import Census
 from stat_agent_mcp.domain.summarising.needs import MAX_CELLS, Need
-from stat_agent_mcp.domain.summarising.summaries import Key
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
+from stat_agent_mcp.domain.summarising.summaries import Array, Key
 
 S_co = TypeVar("S_co", covariant=True)
 

@@ -1,17 +1,12 @@
 """Sums between units and for robust errors, on rows in memory. The SQL for them must agree."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.regression.distinct_rows import DistinctRows
 from stat_agent_mcp.domain.regression.needs import FULL_LEVERAGE, Between, Influence
 from stat_agent_mcp.domain.regression.regressors import Regressor
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
+from stat_agent_mcp.domain.summarising.summaries import Array
 
 
 def between(

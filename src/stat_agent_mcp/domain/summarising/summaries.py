@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.libraries import np
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     Array = NDArray[np.float64]
+else:
+    Array = Any  # So that a module can import the name without loading NumPy.
 
 Key = tuple[Label, ...]
 Counts = dict[Key, int]
@@ -180,7 +182,7 @@ class Products:
 
 
 GroupedMoments = dict[Key, Moments]
-GroupedValues = dict[Key, "Array"]
+GroupedValues = dict[Key, Array]
 """Each key's values, sorted."""
 
 

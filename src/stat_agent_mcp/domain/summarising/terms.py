@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from stat_agent_mcp.domain.libraries import np
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
+from stat_agent_mcp.domain.summarising.summaries import Array
 
 LAST_RELIABLE_DIGIT = 14
 """A double holds any decimal up to this many places after its leading digit."""

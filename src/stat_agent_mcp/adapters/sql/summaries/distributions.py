@@ -1,11 +1,9 @@
 """Quartiles and bins, over every included row."""
 
-from __future__ import annotations
-
 from bisect import bisect, bisect_left
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from stat_agent_mcp.adapters.sql.census import IncludedRows, included_rows
 from stat_agent_mcp.adapters.sql.scan import Scanner
@@ -26,10 +24,7 @@ from stat_agent_mcp.domain.summarising.distributions import (
     OrderStatistics,
 )
 from stat_agent_mcp.domain.summarising.needs import MomentsOf, Summarised
-from stat_agent_mcp.domain.summarising.summaries import Key, Moments
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
+from stat_agent_mcp.domain.summarising.summaries import Array, Key, Moments
 
 T = TypeVar("T")
 

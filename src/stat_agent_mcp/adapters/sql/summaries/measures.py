@@ -1,9 +1,6 @@
 """Several measures from one scan, over rows or over the units that they belong to."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from stat_agent_mcp.adapters.sql.census import CensusAggregates
 from stat_agent_mcp.adapters.sql.scan import Scan, Scanner
@@ -29,11 +26,8 @@ from stat_agent_mcp.domain.summarising.measures import (
     with_null_rows,
 )
 from stat_agent_mcp.domain.summarising.needs import MAX_GROUPS, Summarised, too_many_groups
-from stat_agent_mcp.domain.summarising.summaries import GroupedMoments, Key, Moments
+from stat_agent_mcp.domain.summarising.summaries import Array, GroupedMoments, Key, Moments
 from stat_agent_mcp.domain.tables import Column, Kind, Table
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
 
 _CROSSED = -1
 _ROLLUPS = {

@@ -4,10 +4,8 @@ The engine sums deviations from an origin. Where the origin proves to be far fro
 the scan is repeated with that mean as the group's origin. See ADR 3.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from stat_agent_mcp.adapters.sql.cells import term_sql
 from stat_agent_mcp.adapters.sql.census import CensusAggregates
@@ -17,10 +15,13 @@ from stat_agent_mcp.adapters.sql.statements import all_of, bound, when
 from stat_agent_mcp.adapters.sql.summaries import reducers
 from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.summarising.needs import MomentsOf, Summarised
-from stat_agent_mcp.domain.summarising.summaries import GroupedMoments, Key, Moments, out_of_range
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
+from stat_agent_mcp.domain.summarising.summaries import (
+    Array,
+    GroupedMoments,
+    Key,
+    Moments,
+    out_of_range,
+)
 
 K = TypeVar("K")
 T = TypeVar("T")

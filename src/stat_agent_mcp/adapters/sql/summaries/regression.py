@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations_with_replacement
-from typing import TYPE_CHECKING
 
 from stat_agent_mcp.adapters.sql.census import included_rows
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
@@ -37,11 +36,8 @@ from stat_agent_mcp.domain.regression.needs import (
 from stat_agent_mcp.domain.regression.regressors import Regressor, expanded
 from stat_agent_mcp.domain.summarising.accounting import Census
 from stat_agent_mcp.domain.summarising.needs import Need, Summarised
-from stat_agent_mcp.domain.summarising.summaries import Key
+from stat_agent_mcp.domain.summarising.summaries import Array, Key
 from stat_agent_mcp.domain.values import label_of
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
 
 _LEADING_SHARE = 3
 """How many times the hard limit to look at, before grouping every row."""
