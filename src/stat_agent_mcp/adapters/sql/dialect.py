@@ -1,13 +1,16 @@
 """How an engine spells the few things on which databases differ."""
 
+import datetime as dt
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from stat_agent_mcp.adapters.sql.binding import SEAL
-from stat_agent_mcp.adapters.sql.statements import FALSE, NULL
+from stat_agent_mcp.adapters.sql.statements import FALSE, NULL, SEAL, TRUE, unbound, when
 from stat_agent_mcp.domain.errors import Code, StatError
-from stat_agent_mcp.domain.tables import Column
+from stat_agent_mcp.domain.tables import Column, Kind
 from stat_agent_mcp.domain.values import quoted
+
+LARGEST_DOUBLE = "1.797e308"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,15 +27,39 @@ class Storage:
     exact: str = NULL
     """Where it `is_finite`: the number, with every digit of an integer."""
     double: str = NULL
-    """The same, fit for arithmetic. Elsewhere, something that min or max would give away."""
+    """The same, for arithmetic. In other cells it is text, NaN or infinite, as min or max shows."""
     moment: str = NULL
+    """A date or timestamp, in an engine that has such types."""
 
 
 class Dialect(ABC):
     quote_mark = '"'
-    fence = ""
-    """Ends a subquery so that the engine does not copy its expressions into each use of them."""
+    true, false = "TRUE", "FALSE"
     same_value = "{} = {}"
+    optimization_fence = ""
+    """Ends a subquery so that the engine does not copy its expressions into each use of them."""
+    widest_select = 1500
+    """The most aggregates to ask for at once. Engines cap the columns of a result."""
+    default_schema = ""
+    """Where there is one schema only: the name by which a caller's SQL may refer to it."""
+    refusals: tuple[str, ...] = ()
+    """Phrases, besides "read only", by which the engine says that a statement is forbidden."""
+
+    def render(self, sql: str) -> tuple[str, list[object]]:
+        """The statement as the driver takes it, and the values of its placeholders, from 1."""
+        parts = re.split(f"({SEAL}[^{SEAL}]*{SEAL})", sql)
+        spellings, values = {TRUE: self.true, FALSE: self.false}, []
+        for token in parts[1::2]:
+            if token not in spellings:
+                values.append(unbound(token))
+                spellings[token] = self.placeholder(len(values), values[-1])
+        parts[::2] = map(self.verbatim, parts[::2])
+        parts[1::2] = [spellings[token] for token in parts[1::2]]
+        return "".join(parts), values
+
+    def limit(self, rows: int) -> str:
+        """Ends a SELECT so that it gives at most this many rows."""
+        return f"LIMIT {rows}"
 
     def quote(self, name: str) -> str:
         if SEAL in name:
@@ -70,3 +97,76 @@ class Dialect(ABC):
 
     def concatenated(self, first: str, second: str) -> str:
         return f"({first} || {second})"
+
+
+class TypedDialect(Dialect):
+    """For an engine in which a column's type says what every cell holds."""
+
+    single_precision: str
+    """The name of the 32-bit floating-point type."""
+
+    @abstractmethod
+    def text(self, cell: str, column: Column) -> str:
+        """The cell as text that compares byte for byte."""
+
+    @abstractmethod
+    def is_nan(self, double: str) -> str: ...
+
+    def cell(self, column: Column) -> str:
+        return self.quote(column.name)
+
+    def moment(self, cell: str, column: Column) -> str:
+        """A date, or a UTC timestamp without a zone. 'infinity' becomes Python's last one."""
+        kind = "DATE" if column.kind is Kind.DATE else "TIMESTAMP"
+        return (
+            f"CASE {cell} WHEN 'infinity' THEN {kind} '{dt.datetime.max}' "
+            f"WHEN '-infinity' THEN {kind} '{dt.datetime.min}' ELSE CAST({cell} AS {kind}) END"
+        )
+
+    def widened(self, single: str, column: Column) -> str:
+        """A 32-bit float as the shortest decimal that names it: 0.1, not 0.10000000149."""
+        return self.double(self.text(single, column))
+
+    def storage(self, column: Column) -> Storage:
+        cell = self.cell(column)
+        is_null = f"{cell} IS NULL"
+        match column.kind:
+            case Kind.INTEGER | Kind.BOOLEAN:
+                exact = cell if column.kind is Kind.INTEGER else f"CAST({cell} AS INTEGER)"
+                return Storage(
+                    value=cell,
+                    is_null=is_null,
+                    is_finite=TRUE,
+                    exact=exact,
+                    double=self.double(exact),
+                )
+            case Kind.REAL:
+                return self._real(cell, column)
+            case Kind.DATE | Kind.TIMESTAMP:
+                moment = self.moment(cell, column)
+                return Storage(value=moment, is_null=f"{moment} IS NULL", moment=moment)
+            case Kind.BYTES:
+                return Storage(value=cell, is_null=is_null)
+            case _:
+                text = self.text(cell, column)
+                return Storage(value=text, is_null=is_null, is_text=TRUE, text=text)
+
+    def _real(self, cell: str, column: Column) -> Storage:
+        if column.database_type.lower().partition("(")[0] == self.single_precision:
+            cell = self.widened(cell, column)
+        double = self.double(cell)
+        return Storage(
+            value=cell,
+            is_null=f"({cell} IS NULL OR {self.is_nan(double)})",
+            is_finite=is_finite(double),
+            exact=cell,
+            double=double,
+        )
+
+
+def is_finite(double: str) -> str:
+    return f"abs({double}) < {LARGEST_DOUBLE}"  # NaN sorts above every number.
+
+
+def finite_where(is_number: str, double: str) -> str:
+    return when(is_number, when(is_finite(double), double))

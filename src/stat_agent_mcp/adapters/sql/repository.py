@@ -5,11 +5,12 @@ from contextlib import contextmanager
 from functools import cache, partial
 from typing import TypeVar
 
-from stat_agent_mcp.adapters.memory.reduction import summarise_rows
+from stat_agent_mcp.adapters.rows import summarise_rows
 from stat_agent_mcp.adapters.sql.faults import StatementError
-from stat_agent_mcp.adapters.sql.reduction import Reduction
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
 from stat_agent_mcp.adapters.sql.session import Engine, Session
+from stat_agent_mcp.adapters.sql.summaries import reducers
+from stat_agent_mcp.adapters.sql.times import TimedRows
 from stat_agent_mcp.adapters.watchdog import interrupted_at
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.links import Links
@@ -55,8 +56,7 @@ class Snapshot:
         if selection.scope.name != "all":
             # A capped scope fits in memory, and reading it once means that it is drawn once.
             return summarise_rows(rows.fetch(need.columns), need, rows.words_are_missing)
-        summary, census = Reduction(rows, need)()
-        return Summarised(summary, census, selection.extraction(census.account.rows_examined))
+        return reducers[type(need)](TimedRows(rows, need.times) if need.times else rows, need)
 
     def provenance(self, table: Table) -> Provenance:
         session = self._session
@@ -85,7 +85,9 @@ class SqlRepository:
             ):
                 yield Snapshot(session, self.engine)
         except StatementError as error:
-            raise (error.as_callers() if session and session.has_callers_sql else error) from None
+            if session and session.has_callers_sql:
+                raise error.as_callers(session.dialect.refusals) from None
+            raise error from None
 
     def write_access(self, deadline: Deadline) -> list[str]:
         return self._engine.write_access(deadline)

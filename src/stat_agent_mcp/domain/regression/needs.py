@@ -1,25 +1,20 @@
 """What a model asks a repository for, besides moments."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.regression.distinct_rows import DistinctRows
 from stat_agent_mcp.domain.regression.regressors import Regressor
 from stat_agent_mcp.domain.summarising.accounting import Census
 from stat_agent_mcp.domain.summarising.needs import MAX_CELLS, Need
-from stat_agent_mcp.domain.summarising.summaries import Key
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
+from stat_agent_mcp.domain.summarising.summaries import Array, Key
 
 S_co = TypeVar("S_co", covariant=True)
 
 FULL_LEVERAGE = 1 - 1e-8
-"""From here on, a row fits itself whatever its outcome."""
+"""Above this, the fit passes through a row whatever its outcome, as with a level of one row."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,7 +77,7 @@ class Influence:
 
 @dataclass(frozen=True, kw_only=True)
 class InfluenceOf(Revisit[Influence]):
-    """What robust errors need. Each array holds weights on the regressors, one set to a column."""
+    """What robust errors need. Each array's columns are linear combinations of the regressors."""
 
     residual: Array
     directions: Array

@@ -1,17 +1,12 @@
-"""The further passes, on rows in memory. These define them, and SQL follows."""
-
-from __future__ import annotations
+"""Sums between units and for robust errors, on rows in memory. The SQL for them must agree."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.regression.distinct_rows import DistinctRows
 from stat_agent_mcp.domain.regression.needs import FULL_LEVERAGE, Between, Influence
 from stat_agent_mcp.domain.regression.regressors import Regressor
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
+from stat_agent_mcp.domain.summarising.summaries import Array
 
 
 def between(
@@ -28,7 +23,7 @@ def between(
 def influence(
     rows: DistinctRows, residuals: Array, directions: Array, leverages: Array, cluster: str | None
 ) -> Influence:
-    """From each row's residual, its directions, and its leverage where that is to be undone."""
+    """From each row's residual, directions and leverage. Only HC3 passes leverages above 0."""
     fits_itself = leverages > FULL_LEVERAGE
     scores = directions * (residuals / np.where(fits_itself, 1, 1 - leverages))[:, None]
     weighted = scores * rows.counts[:, None]
@@ -63,5 +58,6 @@ def linear_influence(
         if within is not None:
             unit = rows.factors[within]
             sizes = unit.sums(rows.counts)[unit.codes]
-            leverages += np.where(sizes > 1, 1 / sizes, 0)  # A lone row has no influence to undo.
+            # The unit's dummy adds 1 / size. A unit of one row has a residual of 0 in any case.
+            leverages += np.where(sizes > 1, 1 / sizes, 0)
     return influence(rows, matrix @ residual, matrix @ directions, leverages, cluster)

@@ -4,13 +4,17 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 from stat_agent_mcp.domain.summarising.needs import Need
 from stat_agent_mcp.domain.summarising.summaries import Key, Moments
 
+S = TypeVar("S")
+
 Range = tuple[float, float]
 Point = tuple[float, float]
+Bins = dict[Key, dict[int, S]]
+"""For each key, a summary of each bin that has rows."""
 
 _QUARTERS = (0.25, 0.5, 0.75)
 _WHISKER_REACH = 1.5
@@ -58,7 +62,7 @@ class OrderStatistics:
 
 
 def _tail(n: int) -> int:
-    """How many values at each end may be strays."""
+    """How many values at each end may be left out of the `bulk`."""
     return max(int(n * _TAIL_SHARE), min(_SHORTEST_TAIL, n // 5))
 
 
@@ -86,22 +90,22 @@ class Box:
             n, {rank: ascending[rank - 1] for rank in OrderStatistics.ranks(n)}
         )
         return cls(
-            order_statistics, *(_reach(ascending, *fence) for fence in order_statistics.fences)
+            order_statistics, *(_fenced(ascending, *fence) for fence in order_statistics.fences)
         )
 
 
-def _reach(ascending: list[float], low: float, high: float) -> FencedRange:
+def _fenced(ascending: list[float], low: float, high: float) -> FencedRange:
     below, up_to = bisect_left(ascending, low), bisect_right(ascending, high)
     return FencedRange(ascending[below], ascending[up_to - 1], below, len(ascending) - up_to)
 
 
 @dataclass(frozen=True, kw_only=True)
 class BoxesOf(Need[dict[Key, Box]]):
-    """The quartiles and reach of the first number, for each key."""
+    """The quartiles, whiskers and bulk of the first number, for each key."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class BinCountsOf(Need[dict[Key, dict[int, int]]]):
+class BinCountsOf(Need[Bins[int]]):
     """For each key, the rows in each bin of the first number.
 
     A bin's index is the number of edges at or below its values, so 0 is below them all.
@@ -111,7 +115,7 @@ class BinCountsOf(Need[dict[Key, dict[int, int]]]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class BinMomentsOf(Need[dict[Key, dict[int, Moments]]]):
+class BinMomentsOf(Need[Bins[Moments]]):
     """For each key, the moments of the second number in each bin of the first."""
 
     edges: tuple[float, ...]
@@ -119,4 +123,4 @@ class BinMomentsOf(Need[dict[Key, dict[int, Moments]]]):
 
 @dataclass(frozen=True, kw_only=True)
 class PointsOf(Need[dict[Key, list[Point]]]):
-    """Two numbers of each row, for each key. Only a capped scope can be asked for them."""
+    """Two numbers of each row, for each key. Ask with a capped scope, as these are rows."""

@@ -2,8 +2,8 @@
 
 import re
 
-from stat_agent_mcp.adapters.sql.binding import bound
-from stat_agent_mcp.adapters.sql.typed import TypedDialect, finite_where
+from stat_agent_mcp.adapters.sql.dialect import TypedDialect, finite_where
+from stat_agent_mcp.adapters.sql.statements import bound
 from stat_agent_mcp.domain.tables import Column, Kind
 from stat_agent_mcp.domain.values import NUMBER_PATTERN, PADDING
 
@@ -20,6 +20,8 @@ _KINDS = {
 
 class DuckDbDialect(TypedDialect):
     single_precision = "float"
+    default_schema = "main"
+    refusals = ("Permission Error", "configuration has been locked")
 
     def placeholder(self, position: int, value: object) -> str:
         return f"${position}"
