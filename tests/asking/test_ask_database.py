@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from stat_agent_mcp.domain.wire.paging import MAX_REPLY_CHARACTERS
+from stat_agent_mcp.domain.wire.results import MAX_REPLY_CHARACTERS
 from tests.asking.model_server import Says
 
 STORES = ["sqlite", "duckdb", "postgres", "mysql"]

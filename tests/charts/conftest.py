@@ -1,6 +1,6 @@
 import pytest
 
-from stat_agent_mcp.domain.wire.images import Image
+from stat_agent_mcp.domain.wire.results import Image
 from tests.support import calling
 
 

@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from stat_agent_mcp.domain.wire.paging import MAX_REPLY_CHARACTERS
+from stat_agent_mcp.domain.wire.results import MAX_REPLY_CHARACTERS
 
 STORES = ["memory", "sqlite"]
 SECOND = {"histogram": None, "box": None, "means": None, "scatter": "x", "trend": "x"}

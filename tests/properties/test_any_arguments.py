@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from stat_agent_mcp.container import build_container
 from stat_agent_mcp.domain.procedures.catalogue import CATALOGUE
-from stat_agent_mcp.domain.wire.paging import MAX_REPLY_CHARACTERS
+from stat_agent_mcp.domain.wire.results import MAX_REPLY_CHARACTERS
 from tests.support.stores import SqliteStore
 
 COLUMNS = {

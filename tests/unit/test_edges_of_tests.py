@@ -12,7 +12,7 @@ from scipy.stats.contingency import odds_ratio
 from stat_agent_mcp.domain.procedures import studentized_range
 from stat_agent_mcp.domain.procedures.catalogue import CATALOGUE
 from stat_agent_mcp.domain.procedures.exact_counts import ConditionalOdds
-from stat_agent_mcp.domain.wire.paging import MAX_REPLY_CHARACTERS
+from stat_agent_mcp.domain.wire.results import MAX_REPLY_CHARACTERS
 from tests.support.results import (
     ALL_GROUPS,
     ONE_COLUMN,

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from stat_agent_mcp.domain import values
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
 from stat_agent_mcp.domain.names import is_secret
 from stat_agent_mcp.domain.tables import Table
 from stat_agent_mcp.domain.values import Label, Scalar, exact_number_of, label_of, listed, quoted
@@ -84,7 +84,7 @@ class Filter(Arguments):
                 "as 1234.5 and a date as 2024-01-31"
             )
         if fault:
-            raise StatError(Code.INVALID_REQUEST, f"where: column {quoted(column.name)} {fault}.")
+            raise invalid_request(f"where: column {quoted(column.name)} {fault}.")
         return self.model_copy(update={"column": column.name})
 
 

@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass
 from typing import Literal
 
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import invalid_request
 from stat_agent_mcp.domain.wire.models import Model
 
 ScopeName = Literal["all", "first", "sample"]
@@ -85,14 +85,11 @@ class RowLimits:
     ) -> Scope:
         name = name or ("first" if max_rows or self.capped_by_default else "all")
         if name == "all" and max_rows:
-            raise StatError(
-                Code.INVALID_REQUEST,
-                "max_rows does not apply to scope='all', which reads every row. Leave one out.",
+            raise invalid_request(
+                "max_rows does not apply to scope='all', which reads every row. Leave one out."
             )
         if name != "sample" and seed is not None:
-            raise StatError(
-                Code.INVALID_REQUEST, "seed applies only to scope='sample'. Add that, or drop seed."
-            )
+            raise invalid_request("seed applies only to scope='sample'. Add that, or drop seed.")
         if name == "all":
             return Scope(name, self.hard)
         seed = (seed or 0) if name == "sample" else None

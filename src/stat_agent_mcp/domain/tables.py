@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
 from stat_agent_mcp.domain.names import resolve
 from stat_agent_mcp.domain.values import quoted
 from stat_agent_mcp.domain.wire.models import Model, Sparse
@@ -93,7 +93,6 @@ def require_different(columns: Mapping[str, str], may_agree: Set[str] = frozense
     for argument, name in columns.items():
         other = arguments.setdefault(name, argument)
         if other != argument and {other, argument} != may_agree:
-            raise StatError(
-                Code.INVALID_REQUEST,
-                f"{other} and {argument} are both {quoted(name)}. Choose two different columns.",
+            raise invalid_request(
+                f"{other} and {argument} are both {quoted(name)}. Choose two different columns."
             )

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import invalid_request
 from stat_agent_mcp.domain.fingerprints import digest
 from stat_agent_mcp.domain.receipts import Receipt
 from stat_agent_mcp.domain.wire.models import Model
@@ -41,15 +41,13 @@ def receipt_in(result: Mapping[str, Any]) -> Receipt:
     try:
         receipt = Receipt.model_validate(result.get("receipt"))
     except ValidationError:
-        raise StatError(
-            Code.INVALID_REQUEST,
+        raise invalid_request(
             "There is no receipt of version 1 here. Save a whole successful reply, as --json "
-            "prints it; one from a later release needs that release.",
+            "prints it; one from a later release needs that release."
         ) from None
     if digest(receipt.request) != receipt.request_hash:
-        raise StatError(
-            Code.INVALID_REQUEST,
-            "The receipt's request does not match its hash, so it was edited. Use the original.",
+        raise invalid_request(
+            "The receipt's request does not match its hash, so it was edited. Use the original."
         )
     return receipt
 

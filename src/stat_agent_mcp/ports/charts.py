@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from stat_agent_mcp.domain.charts.specifications import Chart
-from stat_agent_mcp.domain.wire.images import Image
+from stat_agent_mcp.domain.wire.results import Image
 
 
 class Charts(Protocol):

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from stat_agent_mcp.domain.wire.images import Image
+from stat_agent_mcp.domain.wire.results import Image
 
 Role = Literal["plain", "summary", "warning", "emphasis", "rows", "note"]
 """`rows` says which rows were used. A report's findings repeat it, the summary and the warnings."""

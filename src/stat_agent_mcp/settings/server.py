@@ -9,7 +9,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from stat_agent_mcp.adapters.sql.engines import declared_engines
 from stat_agent_mcp.adapters.tools.tool import TOOLSETS
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import invalid_request
 from stat_agent_mcp.settings.fields import CommaSeparated, missing_extra
 from stat_agent_mcp.settings.language_model import LanguageModelOptions
 from stat_agent_mcp.settings.source import SourceOptions
@@ -113,4 +113,4 @@ def load_settings(**flags: Any) -> Settings:
         reason = fault["msg"].removeprefix("Value error, ")
         names = [_PREFIX + str(part).upper() for part in fault["loc"][:1]]
         # Not chained: pydantic's own text repeats the values, which may be secrets.
-        raise StatError(Code.INVALID_REQUEST, ": ".join([*names, reason]) + ".") from None
+        raise invalid_request(": ".join([*names, reason]) + ".") from None

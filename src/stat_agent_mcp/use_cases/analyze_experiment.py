@@ -14,8 +14,7 @@ from stat_agent_mcp.domain.selection import RowArguments
 from stat_agent_mcp.domain.summarising.accounting import Census
 from stat_agent_mcp.domain.summarising.measures import Measurements
 from stat_agent_mcp.domain.summarising.needs import Summarised
-from stat_agent_mcp.domain.wire.images import Illustrated
-from stat_agent_mcp.domain.wire.results import Analysis, PValue, Trace
+from stat_agent_mcp.domain.wire.results import Analysis, Illustrated, PValue, Trace
 from stat_agent_mcp.ports.charts import Charts
 from stat_agent_mcp.ports.repository import Repository, Summaries
 from stat_agent_mcp.use_cases.examining import examining

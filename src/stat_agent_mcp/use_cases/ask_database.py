@@ -10,7 +10,7 @@ from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.values import LARGEST_EXACT_INTEGER, to_json
 from stat_agent_mcp.domain.wire.models import Arguments, Integer, Model
-from stat_agent_mcp.domain.wire.paging import RESULT_CHARACTERS
+from stat_agent_mcp.domain.wire.results import RESULT_CHARACTERS
 from stat_agent_mcp.ports.language_model import LanguageModel
 from stat_agent_mcp.presentation.prompts.instructions import (
     REPAIRABLE,

@@ -10,7 +10,7 @@ from stat_agent_mcp.domain.links import ForeignKey
 from stat_agent_mcp.domain.notes.model import Passage, passages
 from stat_agent_mcp.domain.tables import TableEntry
 from stat_agent_mcp.domain.wire.models import Model, Sparse
-from stat_agent_mcp.domain.wire.paging import next_offset, page
+from stat_agent_mcp.domain.wire.results import next_offset, page
 from stat_agent_mcp.ports.notes import NoteStore
 from stat_agent_mcp.ports.repository import Catalog, Repository
 from stat_agent_mcp.use_cases.list_tables import ListTablesRequest

@@ -10,8 +10,7 @@ from stat_agent_mcp.domain.regression.reporting import forest_of, report
 from stat_agent_mcp.domain.regression.result import ModelReport
 from stat_agent_mcp.domain.regression.specification import Specification, checked_against
 from stat_agent_mcp.domain.selection import RowArguments, Selection
-from stat_agent_mcp.domain.wire.images import Illustrated
-from stat_agent_mcp.domain.wire.results import Analysis, PValue, Trace
+from stat_agent_mcp.domain.wire.results import Analysis, Illustrated, PValue, Trace
 from stat_agent_mcp.ports.charts import Charts
 from stat_agent_mcp.ports.repository import Glimpses, Repository
 from stat_agent_mcp.use_cases.examining import examining

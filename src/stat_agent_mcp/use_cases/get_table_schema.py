@@ -8,7 +8,7 @@ from stat_agent_mcp.domain.links import ForeignKey, Index
 from stat_agent_mcp.domain.notes.model import LONGEST_PASSAGE, Passage, TableNotes, passages
 from stat_agent_mcp.domain.tables import Column, Table, TableEntry
 from stat_agent_mcp.domain.wire.models import Arguments, Model, Name, Sparse
-from stat_agent_mcp.domain.wire.paging import Offset, next_offset, page
+from stat_agent_mcp.domain.wire.results import Offset, next_offset, page
 from stat_agent_mcp.ports.notes import NoteStore
 from stat_agent_mcp.ports.repository import Catalog, Repository
 from stat_agent_mcp.presentation.notes.layout import PURPOSE

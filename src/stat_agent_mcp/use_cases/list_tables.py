@@ -5,7 +5,7 @@ from pydantic import Field
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.tables import TableEntry
 from stat_agent_mcp.domain.wire.models import MAX_TEXT_ARGUMENT, Arguments, Model
-from stat_agent_mcp.domain.wire.paging import Offset, next_offset, page
+from stat_agent_mcp.domain.wire.results import Offset, next_offset, page
 from stat_agent_mcp.ports.repository import Catalog, Repository
 
 

@@ -19,9 +19,8 @@ from stat_agent_mcp.domain.summarising.needs import MAX_GROUPS, CountsOf, Need, 
 from stat_agent_mcp.domain.summarising.summaries import Counts
 from stat_agent_mcp.domain.timeline import Period
 from stat_agent_mcp.domain.values import label_of
-from stat_agent_mcp.domain.wire.images import Illustrated
 from stat_agent_mcp.domain.wire.models import Many, Model, Name, Probability, Sparse, Value
-from stat_agent_mcp.domain.wire.results import Analysis, PValue, Trace
+from stat_agent_mcp.domain.wire.results import Analysis, Illustrated, PValue, Trace
 from stat_agent_mcp.ports.charts import Charts
 from stat_agent_mcp.ports.repository import Repository, Summaries
 from stat_agent_mcp.use_cases.examining import Examination, examining

@@ -9,7 +9,7 @@ from stat_agent_mcp.domain.limits import Extraction, Scope
 from stat_agent_mcp.domain.profiling import ColumnProfile, profile_columns
 from stat_agent_mcp.domain.selection import Fetched, RowArguments, Selection
 from stat_agent_mcp.domain.wire.models import Many, Model, Name
-from stat_agent_mcp.domain.wire.paging import Offset, next_offset, page
+from stat_agent_mcp.domain.wire.results import Offset, next_offset, page
 from stat_agent_mcp.ports.repository import Repository, Rows
 from stat_agent_mcp.use_cases.selecting import SelectRows
 

@@ -12,7 +12,7 @@ from stat_agent_mcp.domain.names import MASK, is_secret
 from stat_agent_mcp.domain.queries import Sql
 from stat_agent_mcp.domain.values import LARGEST_EXACT_INTEGER
 from stat_agent_mcp.domain.wire.models import Arguments, Integer, Model
-from stat_agent_mcp.domain.wire.paging import RESULT_CHARACTERS
+from stat_agent_mcp.domain.wire.results import RESULT_CHARACTERS
 from stat_agent_mcp.ports.repository import Catalog, Repository
 from stat_agent_mcp.use_cases.guarding import Guard
 

@@ -12,9 +12,8 @@ from stat_agent_mcp.domain.findings import Finding
 from stat_agent_mcp.domain.procedures.base import Procedure
 from stat_agent_mcp.domain.procedures.catalogue import CATALOGUE, procedure_named
 from stat_agent_mcp.domain.selection import RowArguments
-from stat_agent_mcp.domain.wire.models import Model, Name
+from stat_agent_mcp.domain.wire.models import Model, Name, parse
 from stat_agent_mcp.domain.wire.results import Analysis, PValue, Trace
-from stat_agent_mcp.domain.wire.validation import parse
 from stat_agent_mcp.ports.repository import Repository, Summaries
 from stat_agent_mcp.presentation import guidance
 from stat_agent_mcp.use_cases.examining import examining

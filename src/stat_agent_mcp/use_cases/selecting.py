@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import Code, invalid_request
 from stat_agent_mcp.domain.filters import filter_warnings
 from stat_agent_mcp.domain.limits import RowLimits, Scope
 from stat_agent_mcp.domain.names import resolve
@@ -36,6 +36,6 @@ class SelectRows:
         if self.guard and request.query and not request.table:
             return self.guard.as_table(catalog, request.query)
         if self.guard:
-            raise StatError(Code.INVALID_REQUEST, "Give either the argument table or query.")
+            raise invalid_request("Give either the argument table or query.")
         off = " query needs the sql toolset, which is off." if request.query else ""
-        raise StatError(Code.INVALID_REQUEST, f"Give the argument table, from list_tables.{off}")
+        raise invalid_request(f"Give the argument table, from list_tables.{off}")

@@ -5,7 +5,7 @@ import threading
 from typing import Any
 
 from stat_agent_mcp.domain.charts.specifications import Chart
-from stat_agent_mcp.domain.wire.images import Image
+from stat_agent_mcp.domain.wire.results import Image
 
 # matplotlib's settings and font objects belong to the whole process.
 _drawing = threading.Lock()

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from stat_agent_mcp.adapters.charts import canvas, fonts, planes, rows
 from stat_agent_mcp.domain.charts import specifications
 from stat_agent_mcp.domain.charts.specifications import Chart
-from stat_agent_mcp.domain.wire.images import Image
+from stat_agent_mcp.domain.wire.results import Image
 
 _MEDIA_TYPES = {"png": "image/png", "svg": "image/svg+xml", "pdf": "application/pdf"}
 _MOST_NAMED = 8

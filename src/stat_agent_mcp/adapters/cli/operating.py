@@ -11,7 +11,7 @@ from typing import cast
 from stat_agent_mcp.adapters.cli.application import FAILURE, SUCCESS, Application, Build
 from stat_agent_mcp.adapters.cli.asking import check_language_model
 from stat_agent_mcp.adapters.cli.notes import report_notes
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import StatError, invalid_request
 from stat_agent_mcp.use_cases.list_tables import TableList
 
 log = logging.getLogger("stat_agent_mcp")
@@ -40,7 +40,7 @@ def _require_database(app: Application) -> None:
     except StatError as error:
         if not error.code.retryable:
             setting = "STAT_MCP_SQLITE_PATH" if app.config()["sqlite_path"] else "STAT_MCP_SOURCE"
-            raise StatError(Code.INVALID_REQUEST, f"{setting}: {error}") from error
+            raise invalid_request(f"{setting}: {error}") from error
 
 
 def demo(options: Namespace, build: Build) -> int:

@@ -8,7 +8,7 @@ from typing import Any
 
 from stat_agent_mcp.adapters.cli.application import CHANGED, SUCCESS, Build
 from stat_agent_mcp.adapters.cli.terminal import show_line
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import StatError, invalid_request
 from stat_agent_mcp.domain.values import quoted
 from stat_agent_mcp.domain.verification import Verification, compare, receipt_in
 
@@ -30,10 +30,9 @@ def verify(options: Namespace, build: Build) -> int:
     # RESULT may come from anyone, so it chooses only among the tools that issue receipts.
     tool = toolbox.tools.get(receipt.tool)
     if tool is None or not tool.issues_receipts:
-        raise StatError(
-            Code.INVALID_REQUEST,
+        raise invalid_request(
             f"No tool {quoted(receipt.tool)} issues receipts in this release. Use the original "
-            "RESULT and the release that wrote it.",
+            "RESULT and the release that wrote it."
         )
     reply = toolbox.call(receipt.tool, receipt.request)
     if error := reply.error:
@@ -75,8 +74,8 @@ def _saved_result(path: Path) -> dict[str, Any]:
         saved = json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else "it is not JSON"
-        raise StatError(
-            Code.INVALID_REQUEST, f"RESULT cannot be read ({cause}). Save a reply with --json."
+        raise invalid_request(
+            f"RESULT cannot be read ({cause}). Save a reply with --json."
         ) from error
     for wrapper in ("result", "structuredContent", "result"):
         saved = saved.get(wrapper, saved) if isinstance(saved, dict) else {}

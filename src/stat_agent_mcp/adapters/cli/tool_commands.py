@@ -17,11 +17,10 @@ from stat_agent_mcp.adapters.cli.terminal import (
 from stat_agent_mcp.adapters.tools.schemas import Schema, input_schema
 from stat_agent_mcp.adapters.tools.tool import AnyTool, Command, every_tool
 from stat_agent_mcp.adapters.tools.toolbox import Toolbox
-from stat_agent_mcp.domain.errors import Code, StatError
-from stat_agent_mcp.domain.wire.images import Illustrated, Image
+from stat_agent_mcp.domain.errors import invalid_request
+from stat_agent_mcp.domain.wire.models import parse
 from stat_agent_mcp.domain.wire.replies import Reply
-from stat_agent_mcp.domain.wire.results import Paged
-from stat_agent_mcp.domain.wire.validation import parse
+from stat_agent_mcp.domain.wire.results import Illustrated, Image, Paged
 
 _IMAGE_FORMATS = ("png", "svg", "pdf")
 _TO_SAVE = "To save the chart, add --output chart.png (or .svg, or .pdf)."
@@ -125,8 +124,8 @@ def _save(image: Image, path: Path) -> None:
         with path.open("xb") as file:
             file.write(image.data)
     except OSError as error:
-        raise StatError(
-            Code.INVALID_REQUEST, f"--output cannot be written ({error.strerror}). Choose another."
+        raise invalid_request(
+            f"--output cannot be written ({error.strerror}). Choose another."
         ) from error
 
 

@@ -12,7 +12,7 @@ from stat_agent_mcp.adapters.folders import inside
 from stat_agent_mcp.adapters.sql.engines.duckdb.files import FilesEngine
 from stat_agent_mcp.adapters.sql.repository import SqlRepository
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
 from stat_agent_mcp.domain.tables import Table
 from stat_agent_mcp.domain.values import quoted
 
@@ -51,9 +51,8 @@ class LoadedFiles:
         }
         others = [x for x in taken if x not in found or found[x] != self._loaded.get(x)]
         for clash in {x.lower() for x in found}.intersection(map(str.lower, others)):
-            raise StatError(
-                Code.INVALID_REQUEST,
-                f"There is a table {quoted(clash)} already. Pass another name as table.",
+            raise invalid_request(
+                f"There is a table {quoted(clash)} already. Pass another name as table."
             )
         before, self._loaded = self._loaded, self._loaded | found
         try:

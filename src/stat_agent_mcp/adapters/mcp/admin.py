@@ -10,7 +10,7 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 
 from stat_agent_mcp.adapters.tools.toolbox import Toolbox
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import Code, invalid_request
 from stat_agent_mcp.domain.wire.replies import Reply
 
 _TOOLS = {"redraft": "introspect_schema", "probe": "probe_table", "reload": "reload_notes"}
@@ -49,4 +49,4 @@ class AdminRoutes:
 
 
 def _refusal(status: HTTPStatus, message: str) -> JSONResponse:
-    return JSONResponse(Reply.failure(StatError(Code.INVALID_REQUEST, message)).body, status)
+    return JSONResponse(Reply.failure(invalid_request(message)).body, status)

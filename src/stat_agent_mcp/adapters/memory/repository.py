@@ -10,7 +10,7 @@ from typing import NoReturn, Self, TypeVar
 from stat_agent_mcp.adapters.memory.filtering import passing
 from stat_agent_mcp.adapters.rows import summarise_rows
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import invalid_request
 from stat_agent_mcp.domain.libraries import pd
 from stat_agent_mcp.domain.links import Links
 from stat_agent_mcp.domain.receipts import Provenance
@@ -64,10 +64,9 @@ class MemoryRepository:
         return Links()
 
     def queries(self) -> NoReturn:
-        raise StatError(
-            Code.INVALID_REQUEST,
+        raise invalid_request(
             "The source memory: runs no SQL. Write the demo to a file with create-demo and use "
-            "that.",
+            "that."
         )
 
     def glimpse(self, selection: Selection, columns: Sequence[str]) -> Glimpse:

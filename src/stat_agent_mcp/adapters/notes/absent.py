@@ -2,7 +2,7 @@
 
 from typing import NoReturn
 
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import invalid_request
 from stat_agent_mcp.domain.notes.model import Notes
 
 
@@ -11,9 +11,7 @@ class NoNotes:
         return Notes()
 
     def documents(self) -> NoReturn:
-        raise StatError(
-            Code.INVALID_REQUEST, "There is no folder for the notes. Set STAT_MCP_NOTES_DIR."
-        )
+        raise invalid_request("There is no folder for the notes. Set STAT_MCP_NOTES_DIR.")
 
     def revise(self, revision: object) -> NoReturn:
         self.documents()

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import invalid_request
 from stat_agent_mcp.domain.notes.model import Notes
 from stat_agent_mcp.presentation.notes.layout import OVERVIEW, TABLES_FOLDER, Documents, unreadable
 from stat_agent_mcp.presentation.notes.reading import read_notes
@@ -41,10 +41,9 @@ class NotesFolder:
                 if changed:
                     self._save(changed, old)
             except OSError as error:
-                raise StatError(
-                    Code.INVALID_REQUEST,
+                raise invalid_request(
                     f"The notes cannot be written ({error.strerror}). Check STAT_MCP_NOTES_DIR, "
-                    "its permissions and the free disk space.",
+                    "its permissions and the free disk space."
                 ) from error
         return list(changed)
 

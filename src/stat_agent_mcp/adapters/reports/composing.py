@@ -9,8 +9,8 @@ from stat_agent_mcp import __version__
 from stat_agent_mcp.adapters.tools.tool import tool_named
 from stat_agent_mcp.domain.journal import Entry, JournalTest, Report, tests_in
 from stat_agent_mcp.domain.receipts import Receipt
+from stat_agent_mcp.domain.wire.models import parse
 from stat_agent_mcp.domain.wire.results import Analysis, Concluded
-from stat_agent_mcp.domain.wire.validation import parse
 from stat_agent_mcp.presentation.document import (
     Block,
     Document,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stat_agent_mcp.adapters.folders import inside
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import StatError, invalid_request
 
 _SETTING = "STAT_MCP_OUTPUT_DIR"
 
@@ -31,10 +31,9 @@ class OutputFolder:
             _write(draft, content)
             _publish(draft, folder / Path(path).name)
         except OSError as error:
-            raise StatError(
-                Code.INVALID_REQUEST,
+            raise invalid_request(
                 f"The report could not be written ({error.strerror}). Choose another path, or have "
-                f"the operator check {_SETTING}.",
+                f"the operator check {_SETTING}."
             ) from error
         finally:
             with suppress(OSError):
@@ -69,7 +68,6 @@ def _fill(placeholder: Path, draft: Path) -> None:
 
 
 def _taken() -> StatError:
-    return StatError(
-        Code.INVALID_REQUEST,
-        "Something exists at that path already, and a report never overwrites. Choose a new name.",
+    return invalid_request(
+        "Something exists at that path already, and a report never overwrites. Choose a new name."
     )

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from stat_agent_mcp.adapters.scripts.assembly import definitions, standalone
 from stat_agent_mcp.adapters.tools.tool import tool_named
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
 from stat_agent_mcp.domain.receipts import Receipt
 from stat_agent_mcp.domain.values import quoted
-from stat_agent_mcp.domain.wire.validation import parse
+from stat_agent_mcp.domain.wire.models import parse
 from stat_agent_mcp.use_cases.run_test import RunTestRequest
 
 _HERE = Path(__file__).parent
@@ -46,7 +46,7 @@ def _function(name: str, receipt: Receipt) -> str:
     verb, subject = ("query", "query") if "query" in receipt.request else ("load", "table")
     engine = _engine(receipt)
     if f"{verb}_{engine}" not in definitions(LOADERS[engine]):
-        raise StatError(Code.INVALID_REQUEST, f"A script cannot {verb} {quoted(engine)}.")
+        raise invalid_request(f"A script cannot {verb} {quoted(engine)}.")
     place = "None" if "tables" in receipt.reading else "source or location(reading)"
     analysis = _test(receipt) if script == "run_test" else f"{script}(table, request)"
     body = (
@@ -87,14 +87,12 @@ def _engine(receipt: Receipt) -> str:
     """A result on the demo in memory is reproduced from the demo's SQLite file."""
     engine = "sqlite" if receipt.engine == "memory" else receipt.engine
     if engine not in LOADERS:
-        raise StatError(Code.INVALID_REQUEST, f"A script cannot read from {quoted(engine)}.")
+        raise invalid_request(f"A script cannot read from {quoted(engine)}.")
     return engine
 
 
 def _no_script_for(subject: str) -> StatError:
-    return StatError(
-        Code.INVALID_REQUEST, f"There is no script for {quoted(subject)}. Use `verify` instead."
-    )
+    return invalid_request(f"There is no script for {quoted(subject)}. Use `verify` instead.")
 
 
 def _literal(value: object) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
 from stat_agent_mcp.domain.queries import invalid, unsafe
 
 _LONGEST_REASON = 400
@@ -42,8 +42,7 @@ def login_refused(engine: str) -> StatError:
 
 
 def malformed_url(example: str) -> StatError:
-    return StatError(
-        Code.INVALID_REQUEST,
+    return invalid_request(
         f"STAT_MCP_SOURCE (or SOURCE) is malformed. Write it like {example}, and percent-encode "
-        "any @ : / ? # % or space in a password.",
+        "any @ : / ? # % or space in a password."
     )

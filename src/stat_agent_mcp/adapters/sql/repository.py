@@ -23,7 +23,7 @@ from stat_agent_mcp.ports.queries import Queries
 S = TypeVar("S")
 
 
-class Snapshot:
+class SqlSnapshot:
     def __init__(self, session: Session, engine: str) -> None:
         self._engine = engine
         self._session = session
@@ -74,7 +74,7 @@ class SqlRepository:
         return self._engine.name
 
     @contextmanager
-    def read(self, deadline: Deadline) -> Iterator[Snapshot]:
+    def read(self, deadline: Deadline) -> Iterator[SqlSnapshot]:
         deadline.check()
         session = None
         try:
@@ -83,7 +83,7 @@ class SqlRepository:
                 interrupted_at(deadline, session.interrupt),
                 session.steps.on(self.engine),
             ):
-                yield Snapshot(session, self.engine)
+                yield SqlSnapshot(session, self.engine)
         except StatementError as error:
             if session and session.has_callers_sql:
                 raise error.as_callers(session.dialect.refusals) from None

@@ -14,9 +14,9 @@ from stat_agent_mcp.adapters.sql.statements import (
     nested,
     when,
 )
-from stat_agent_mcp.adapters.telemetry.statements import StatementSteps
+from stat_agent_mcp.adapters.telemetry.steps import StatementSteps
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import invalid_request
 from stat_agent_mcp.domain.limits import Scope
 from stat_agent_mcp.domain.links import Links
 from stat_agent_mcp.domain.queries import TableNames
@@ -71,9 +71,7 @@ class Session(ABC):
         return text, parameters
 
     def queries(self) -> Queries:
-        raise StatError(
-            Code.INVALID_REQUEST, "This engine has no read-only mode, so it runs no caller's SQL."
-        )
+        raise invalid_request("This engine has no read-only mode, so it runs no caller's SQL.")
 
     def links(self, name: str) -> Links:
         return Links()

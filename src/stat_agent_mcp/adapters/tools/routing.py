@@ -7,10 +7,10 @@ from stat_agent_mcp.adapters.tools.schemas import Schema, input_schema, result_s
 from stat_agent_mcp.adapters.tools.tool import AnyTool
 from stat_agent_mcp.adapters.tools.toolbox import Toolbox
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import invalid_request
 from stat_agent_mcp.domain.journal import Call
+from stat_agent_mcp.domain.wire.models import parse
 from stat_agent_mcp.domain.wire.replies import Reply
-from stat_agent_mcp.domain.wire.validation import parse
 from stat_agent_mcp.domain.workspaces import Routing
 from stat_agent_mcp.use_cases.workspaces.jobs import JobReport
 
@@ -44,7 +44,7 @@ class RoutingToolbox(Toolbox):
         own = {k: v for k, v in arguments.items() if k not in Routing.model_fields}
         routing = parse(Routing, {k: v for k, v in arguments.items() if k not in own}, tool.name)
         if tool.runs_in == "workspace" and not routing.workspace:
-            raise StatError(Code.INVALID_REQUEST, f"{tool.name} needs the argument workspace.")
+            raise invalid_request(f"{tool.name} needs the argument workspace.")
         deadline = deadline.at_most(routing.timeout_seconds or deadline.seconds)
         if not (routing.workspace or routing.background):
             return super().run(tool, own, deadline)

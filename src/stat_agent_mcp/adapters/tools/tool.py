@@ -7,9 +7,8 @@ from typing import Any, Generic, Literal, TypeVar
 
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.procedures.base import Guide
-from stat_agent_mcp.domain.wire.images import Illustrated
 from stat_agent_mcp.domain.wire.models import Arguments, Model
-from stat_agent_mcp.domain.wire.results import Analysis, Concluded, Warned
+from stat_agent_mcp.domain.wire.results import Analysis, Concluded, Illustrated, Warned
 from stat_agent_mcp.presentation.document import Block, Document, Picture, result_document, warnings
 from stat_agent_mcp.presentation.figures import rows_used
 

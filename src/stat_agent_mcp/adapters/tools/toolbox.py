@@ -15,9 +15,8 @@ from stat_agent_mcp.adapters.tools.tool import AnyTool, UseCase, tools_of
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
 from stat_agent_mcp.domain.values import listed, quoted
-from stat_agent_mcp.domain.wire.models import Model
+from stat_agent_mcp.domain.wire.models import Model, parse
 from stat_agent_mcp.domain.wire.replies import Reply
-from stat_agent_mcp.domain.wire.validation import parse
 from stat_agent_mcp.use_cases.list_tables import TableList
 
 log = logging.getLogger("stat_agent_mcp.calls")
@@ -102,10 +101,9 @@ class Toolbox:
 
     def _tool(self, name: str) -> AnyTool:
         if name not in self.tools:
-            raise StatError(
-                Code.INVALID_REQUEST,
+            raise invalid_request(
                 f"There is no tool {quoted(name)}. This server offers {listed(self.tools)}; the "
-                "operator enables more with STAT_MCP_TOOLSETS.",
+                "operator enables more with STAT_MCP_TOOLSETS."
             )
         return self.tools[name]
 

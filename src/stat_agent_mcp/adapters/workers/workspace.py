@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from stat_agent_mcp.adapters.workers.supervision import Supervisor
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
 from stat_agent_mcp.domain.journal import MAX_JOURNAL_ENTRIES, Call, Entry, multiplicity_notice
 from stat_agent_mcp.domain.wire.replies import Reply
 from stat_agent_mcp.domain.workspaces import (
@@ -132,10 +132,9 @@ class QueuedWorkspace:
                     "ended.",
                 )
             if len(self.journal) + len(self.unfinished) >= MAX_JOURNAL_ENTRIES:
-                raise StatError(
-                    Code.INVALID_REQUEST,
+                raise invalid_request(
                     f"The journal is full, at {MAX_JOURNAL_ENTRIES:,} calls. Export its report and "
-                    "use a new workspace.",
+                    "use a new workspace."
                 )
             self.wake()
             self.unfinished.append(job)

@@ -8,7 +8,7 @@ from typing import Literal, Self
 from pydantic import Field, StrictBool, ValidationError, model_validator
 
 from stat_agent_mcp.domain.asking.questions import Question
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import Code, invalid_request
 from stat_agent_mcp.domain.values import Scalar, label_of, listed, quoted, to_json
 from stat_agent_mcp.domain.wire.models import Integer, Model, Name, Real, Sparse, Value
 
@@ -46,9 +46,8 @@ class Fixtures(Model):
             fault = min(error.errors(), key=lambda fault: fault["loc"] != ("version",))
             place = ".".join(str(to_json(part)) for part in fault["loc"]) or "the file"
             reason = fault["msg"].removeprefix("Value error, ")
-            raise StatError(
-                Code.INVALID_REQUEST,
-                f"FIXTURES is not a fixture file of version 1. In {place}: {reason}.",
+            raise invalid_request(
+                f"FIXTURES is not a fixture file of version 1. In {place}: {reason}."
             ) from None
 
     @property

@@ -12,7 +12,7 @@ from stat_agent_mcp.domain.charts.drawing import ChartData, Drawing
 from stat_agent_mcp.domain.charts.figures import TrendFigures, TrendSeries
 from stat_agent_mcp.domain.charts.means import Intervals
 from stat_agent_mcp.domain.charts.specifications import Line, PeriodMean, Trend
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import invalid_request
 from stat_agent_mcp.domain.summarising.distributions import BinMomentsOf, Box, BoxesOf, Range
 from stat_agent_mcp.domain.summarising.summaries import Key, Moments
 from stat_agent_mcp.domain.timeline import Period
@@ -72,9 +72,8 @@ def _periods(data: ChartData, boxes: list[Box]) -> Periods:
     if data.rows.times:
         return of_dates(boxes, room, data.period)
     if data.period:
-        raise StatError(
-            Code.INVALID_REQUEST,
-            f"period applies to dates, and {quoted(data.second)} holds numbers. Leave it out.",
+        raise invalid_request(
+            f"period applies to dates, and {quoted(data.second)} holds numbers. Leave it out."
         )
     return of_numbers(boxes, room)
 
@@ -178,10 +177,9 @@ def of_dates(boxes: Collection[Box], room: int, chosen: Period | None) -> Period
     usual = (p for p in _no_finer_than_the_data(boxes) if fits(p, min(room, _USUAL_MOST)))
     period = chosen or next(usual, _PERIODS[-1])
     if not fits(period, room):
-        raise StatError(
-            Code.INVALID_REQUEST,
+        raise invalid_request(
             f"From {first.date()} to {last.date()} there are more than the {room} {period}s that "
-            "this chart can hold. Choose a longer period, or narrow the dates with where.",
+            "this chart can hold. Choose a longer period, or narrow the dates with where."
         )
     starts = list(timeline.starts(period, first, last))
     written = [timeline.written(start, period) for start in starts]

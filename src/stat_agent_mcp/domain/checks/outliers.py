@@ -1,20 +1,20 @@
 """Signs that a mean misleads, from a summary and a glimpse of the rows."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from itertools import compress, count
-from typing import TYPE_CHECKING
 
 from stat_agent_mcp.domain.libraries import np, special
 from stat_agent_mcp.domain.selection import Glimpse
 from stat_agent_mcp.domain.summarising.needs import MomentsOf
-from stat_agent_mcp.domain.summarising.summaries import GroupedMoments, GroupedValues, Key, Moments
+from stat_agent_mcp.domain.summarising.summaries import (
+    Array,
+    GroupedMoments,
+    GroupedValues,
+    Key,
+    Moments,
+)
 from stat_agent_mcp.domain.values import label_of, number_of, rounded
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
 
 _OUTLIER_CHANCE, _OUTLIER_SHARE = 1e-4, 0.1
 _NOTABLE_SKEW, _HEAVY_SKEW = 1.5, 3.0

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from stat_agent_mcp.domain.checks.vetting import OnInvalid
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import invalid_request
 from stat_agent_mcp.domain.procedures.arguments import (
     Alpha,
     GroupingColumn,
@@ -104,9 +104,8 @@ class Experiment(Arguments):
         metrics = [m.model_copy(update=_columns_of(m, table, shared)) for m in self.metrics]
         labels = [metric.label for metric in metrics]
         if twice := next((label for label in labels if labels.count(label) > 1), None):
-            raise StatError(
-                Code.INVALID_REQUEST,
-                f"Two metrics are called {quoted(twice)}. Give each a name of its own.",
+            raise invalid_request(
+                f"Two metrics are called {quoted(twice)}. Give each a name of its own."
             )
         return self.model_copy(update={**shared, "metrics": metrics})
 

@@ -4,20 +4,14 @@ A ratio is made linear by the delta method, and CUPED subtracts a multiple of th
 every metric ends as a mean with a variance, and Welch's test serves them all.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.findings import Interval
 from stat_agent_mcp.domain.libraries import np, stats
 from stat_agent_mcp.domain.procedures.inference import t_interval, t_tail, welch
-from stat_agent_mcp.domain.summarising.summaries import Moments
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
+from stat_agent_mcp.domain.summarising.summaries import Array, Moments
 
 _ROUNDING_NOISE = 1e-11
 """A variance this small beside the terms that it is the difference of is no variance."""

@@ -6,7 +6,7 @@ from itertools import product
 
 from stat_agent_mcp.domain.checks.vetting import vet
 from stat_agent_mcp.domain.corrections import benjamini_hochberg, holm
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
 from stat_agent_mcp.domain.experiments import wording
 from stat_agent_mcp.domain.experiments.design import Experiment
 from stat_agent_mcp.domain.experiments.effects import Effect
@@ -190,9 +190,8 @@ def sample_ratio(
 ) -> SampleRatio:
     weights = planned or [1.0] * len(arms)
     if len(weights) != len(arms):
-        raise StatError(
-            Code.INVALID_REQUEST,
-            f"expected_proportions needs {len(arms)} values, for {listed(arms)} in that order.",
+        raise invalid_request(
+            f"expected_proportions needs {len(arms)} values, for {listed(arms)} in that order."
         )
     counts = [sizes.get((arm,), 0) for arm in arms]
     if not (total := sum(counts)):

@@ -1,9 +1,7 @@
 """Tests of counts against what a hypothesis expects."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from pydantic import model_validator
 
@@ -19,11 +17,8 @@ from stat_agent_mcp.domain.summarising.needs import (
     Summarised,
     too_many_groups,
 )
-from stat_agent_mcp.domain.summarising.summaries import Counts
+from stat_agent_mcp.domain.summarising.summaries import Array, Counts
 from stat_agent_mcp.domain.values import label_of, label_order, quoted, to_json
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
 
 _FEWEST_EXPECTED = 5
 _LARGE_EXPECTED_COUNTS = f"Expected counts are {_FEWEST_EXPECTED} or more."

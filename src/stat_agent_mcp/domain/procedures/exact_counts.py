@@ -1,10 +1,7 @@
 """Exact tests of yes/no outcomes, valid however small the counts."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.findings import Finding, Interval
@@ -30,11 +27,8 @@ from stat_agent_mcp.domain.procedures.proportions import (
     success_among,
 )
 from stat_agent_mcp.domain.summarising.needs import CountsOf, Summarised
-from stat_agent_mcp.domain.summarising.summaries import Counts
+from stat_agent_mcp.domain.summarising.summaries import Array, Counts
 from stat_agent_mcp.domain.values import quoted
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
 
 _WIDEST_LOG_ODDS = 700.0
 

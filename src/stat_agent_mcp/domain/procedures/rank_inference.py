@@ -1,21 +1,15 @@
 """From rank sums to p-values and intervals. ADR 6 says why the statistics are our own."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from stat_agent_mcp.domain.findings import GroupSummary, Interval
 from stat_agent_mcp.domain.libraries import np, special, stats
 from stat_agent_mcp.domain.procedures.arguments import Side
 from stat_agent_mcp.domain.procedures.designs import shown
 from stat_agent_mcp.domain.procedures.inference import interval
-from stat_agent_mcp.domain.summarising.summaries import RankedGroup, Ranks
+from stat_agent_mcp.domain.summarising.summaries import Array, RankedGroup, Ranks
 from stat_agent_mcp.domain.values import Label
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
 
 EXACT_BELOW = 50
 ROUGH_BELOW = 10

@@ -4,16 +4,11 @@ SciPy's adaptive integral would keep Games-Howell busy for many seconds, and its
 These integrands are smooth and die away, so sums over even grids match it and are far quicker.
 """
 
-from __future__ import annotations
-
 import math
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from stat_agent_mcp.domain.libraries import np, optimize, special, stats
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
+from stat_agent_mcp.domain.summarising.summaries import Array
 
 # The grids do not reach further out, where Bonferroni's bound is safe and nearly tight.
 _SMALLEST_INTEGRATED_TAIL = 1e-10

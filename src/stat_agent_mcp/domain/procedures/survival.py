@@ -1,9 +1,7 @@
 """The test of time until an event."""
 
-from __future__ import annotations
-
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.findings import Finding, GroupSummary, Interval
@@ -13,11 +11,8 @@ from stat_agent_mcp.domain.procedures.arguments import OutcomeColumn, SecondColu
 from stat_agent_mcp.domain.procedures.base import INDEPENDENT_ROWS, Guide
 from stat_agent_mcp.domain.procedures.proportions import success_among
 from stat_agent_mcp.domain.summarising.needs import RowsOf, Summarised
-from stat_agent_mcp.domain.summarising.summaries import GroupedValues
+from stat_agent_mcp.domain.summarising.summaries import Array, GroupedValues
 from stat_agent_mcp.domain.values import Label, label_of, quoted
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
 
 _FEWEST_EVENTS = 10
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.regression import limits
@@ -20,12 +20,9 @@ from stat_agent_mcp.domain.regression.needs import Between
 from stat_agent_mcp.domain.regression.plan import ModelPlan
 from stat_agent_mcp.domain.regression.regressors import Regressor, basis_of, expanded
 from stat_agent_mcp.domain.summarising.needs import CountsOf, MomentsOf, Need, Summarised
-from stat_agent_mcp.domain.summarising.summaries import GroupedMoments, Moments, out_of_range
+from stat_agent_mcp.domain.summarising.summaries import Array, GroupedMoments, Moments, out_of_range
 from stat_agent_mcp.domain.summarising.terms import Number, Product, Term
 from stat_agent_mcp.domain.values import label_order, listed
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
 
 # A column is collinear if projecting it on earlier ones leaves less than this share of its length.
 # X'X squares the condition number, so it resolves less than QR of the rows does.

@@ -1,12 +1,10 @@
 """The design matrix that a plan and the levels found in the rows call for."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.libraries import np
@@ -15,11 +13,8 @@ from stat_agent_mcp.domain.regression.limits import MAX_TERMS
 from stat_agent_mcp.domain.regression.plan import Effect, ModelPlan
 from stat_agent_mcp.domain.regression.regressors import Regressor, Role
 from stat_agent_mcp.domain.regression.specification import Specification
+from stat_agent_mcp.domain.summarising.summaries import Array
 from stat_agent_mcp.domain.values import Label, listed, quoted, to_json
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
-
 
 Levels = Mapping[str, Sequence[Label]]
 """The labels among the included rows, sorted."""

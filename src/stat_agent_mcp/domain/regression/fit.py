@@ -1,11 +1,9 @@
 """What every estimator returns, and the corrections and refusals that they share."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.libraries import np, stats
@@ -13,10 +11,8 @@ from stat_agent_mcp.domain.regression.design_matrix import DesignMatrix
 from stat_agent_mcp.domain.regression.needs import Influence
 from stat_agent_mcp.domain.regression.result import FitStatistics, JointTest
 from stat_agent_mcp.domain.regression.specification import Specification
+from stat_agent_mcp.domain.summarising.summaries import Array
 from stat_agent_mcp.domain.values import quoted
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
 
 _ROUNDING = 1e-10
 

@@ -1,10 +1,7 @@
 """Logit, probit, Poisson and negative binomial models."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
@@ -34,11 +31,8 @@ from stat_agent_mcp.domain.regression.plan import ModelPlan
 from stat_agent_mcp.domain.regression.regressors import Role
 from stat_agent_mcp.domain.regression.result import FitStatistics
 from stat_agent_mcp.domain.regression.specification import COUNT_MODELS, Specification
+from stat_agent_mcp.domain.summarising.summaries import Array
 from stat_agent_mcp.domain.values import listed, quoted, rounded
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
-
 
 _BINARY_FAMILIES: dict[str, Family] = {"logit": Logit(), "probit": Probit()}
 _EVENTS_PER_TERM = 5

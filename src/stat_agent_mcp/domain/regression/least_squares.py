@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.libraries import np
@@ -15,10 +15,8 @@ from stat_agent_mcp.domain.regression.fit import Covariance, Fit, require_spare_
 from stat_agent_mcp.domain.regression.needs import Between, Influence
 from stat_agent_mcp.domain.regression.regressors import Role
 from stat_agent_mcp.domain.regression.result import FitStatistics
+from stat_agent_mcp.domain.summarising.summaries import Array
 from stat_agent_mcp.domain.values import quoted
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
 
 # Below this share of the total, a residual sum taken by subtraction has lost too many digits.
 _SAFE_RESIDUAL_SHARE = 1e-4

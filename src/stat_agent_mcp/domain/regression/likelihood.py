@@ -1,18 +1,13 @@
 """Maximum likelihood by Newton's method, on distinct rows weighted by their counts."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.libraries import np, optimize, special
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
-
+from stat_agent_mcp.domain.summarising.summaries import Array
 
 _MOST_STEPS, _MOST_HALVINGS = 100, 50
 _SETTLED = 1e-13

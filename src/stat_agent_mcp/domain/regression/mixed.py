@@ -4,11 +4,8 @@ With `ratio` the groups' variance over the residual variance, generalised least 
 squares on the products within groups, plus those between groups of size n over `1 + n * ratio`.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.libraries import np, optimize
@@ -19,10 +16,8 @@ from stat_agent_mcp.domain.regression.least_squares import Scans, exact_fit
 from stat_agent_mcp.domain.regression.needs import Between
 from stat_agent_mcp.domain.regression.regressors import Role
 from stat_agent_mcp.domain.regression.result import FitStatistics, RandomIntercept
+from stat_agent_mcp.domain.summarising.summaries import Array
 from stat_agent_mcp.domain.values import listed, quoted
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
 
 _FEW_GROUPS = 5
 _LARGEST_RATIO = 1e8

@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import Any, Self
 
 from stat_agent_mcp.domain import values
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import invalid_request
 from stat_agent_mcp.domain.regression.limits import MAX_NUMERIC_TERMS
 from stat_agent_mcp.domain.regression.needs import DistinctRowsOf
 from stat_agent_mcp.domain.regression.specification import Specification
@@ -93,18 +93,16 @@ class ModelPlan:
 
     def _require_feasible(self) -> None:
         if (count := len(self.numeric_terms)) > MAX_NUMERIC_TERMS:
-            raise StatError(
-                Code.INVALID_REQUEST,
+            raise invalid_request(
                 f"The model has {count} numeric columns and products of them, and at most "
-                f"{MAX_NUMERIC_TERMS} can be fitted. Leave some out.",
+                f"{MAX_NUMERIC_TERMS} can be fitted. Leave some out."
             )
         for effect in self.effects:
             for name in self.categorical:
                 if effect.count(name) > 1:
-                    raise StatError(
-                        Code.INVALID_REQUEST,
+                    raise invalid_request(
                         f"Column {values.quoted(name)} holds categories, so it cannot interact "
-                        "with itself. Leave that interaction out.",
+                        "with itself. Leave that interaction out."
                     )
 
 

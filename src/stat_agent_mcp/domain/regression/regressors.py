@@ -1,18 +1,12 @@
 """The columns of a design matrix, described so that any repository can compute them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import TYPE_CHECKING
 
 from stat_agent_mcp.domain.libraries import np
-from stat_agent_mcp.domain.summarising.summaries import Key
+from stat_agent_mcp.domain.summarising.summaries import Array, Key
 from stat_agent_mcp.domain.values import Label
-
-if TYPE_CHECKING:
-    from stat_agent_mcp.domain.summarising.summaries import Array
 
 
 class Role(Enum):

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -11,11 +12,15 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainValidator,
+    ValidationError,
     WithJsonSchema,
     model_validator,
 )
+from pydantic_core import ErrorDetails
 
-from stat_agent_mcp.domain.values import Scalar
+from stat_agent_mcp.domain.errors import invalid_request
+from stat_agent_mcp.domain.names import suggest
+from stat_agent_mcp.domain.values import Scalar, to_json
 
 MAX_TEXT_ARGUMENT = 1000
 
@@ -101,3 +106,29 @@ Figure = Annotated[float | None, BeforeValidator(_finite_or_none)]
 
 Sparse = Annotated[T | None, Field(exclude_if=_is_none)]
 """A reply field that is left out where it does not apply."""
+
+
+A = TypeVar("A", bound=Arguments)
+
+_MOST_FAULTS = 5
+
+
+def parse(model: type[A], given: Mapping[str, object], taker: str, also: Iterable[str] = ()) -> A:
+    """`taker` is the tool or test meant, and `also` the arguments it takes besides the model's."""
+    try:
+        return model.model_validate(dict(given))
+    except ValidationError as error:
+        known = [*model.argument_names(), *also]
+        faults = [_sentence(fault, known, taker) for fault in error.errors()[:_MOST_FAULTS]]
+        raise invalid_request(" ".join(faults)) from None
+
+
+def _sentence(fault: ErrorDetails, known: list[str], taker: str) -> str:
+    argument = ".".join(str(to_json(part)) for part in fault["loc"])
+    if fault["type"] == "extra_forbidden":
+        hint = suggest(argument, known) if len(fault["loc"]) == 1 else ""
+        return f"{taker} takes no argument {argument}. {hint}".strip()
+    if fault["type"] == "missing":
+        return f"{taker} needs the argument {argument}."
+    reason = fault["msg"].removeprefix("Value error, ").replace(" after validation", "")
+    return f"{argument}: {reason}." if argument else f"{reason}."

@@ -6,11 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from stat_agent_mcp.domain.errors import Code, StatError
-from stat_agent_mcp.domain.wire.images import Illustrated, Image
+from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
 from stat_agent_mcp.domain.wire.models import Model
-from stat_agent_mcp.domain.wire.paging import MAX_REPLY_CHARACTERS
-from stat_agent_mcp.domain.wire.results import Analysis, Trace
+from stat_agent_mcp.domain.wire.results import (
+    MAX_REPLY_CHARACTERS,
+    Analysis,
+    Illustrated,
+    Image,
+    Trace,
+)
 
 _LONGEST_MESSAGE = 4000
 
@@ -83,9 +87,7 @@ def _fitted(body: dict[str, Any]) -> dict[str, Any]:
     while len(_compact(body)) >= MAX_REPLY_CHARACTERS:
         path, items = max(_lists(body), key=lambda found: len(_compact(found[1])), default=("", []))
         if not items:  # Only a request, which must stay whole to be verified, is left to cut.
-            raise StatError(
-                Code.INVALID_REQUEST, "The request is too long to repeat in a receipt. Shorten it."
-            )
+            raise invalid_request("The request is too long to repeat in a receipt. Shorten it.")
         total = totals.setdefault(path, len(items))
         del items[len(items) * 9 // 10 :]
         notes[path] = f"{path} shows {len(items)} of {total} items, to keep the reply short."

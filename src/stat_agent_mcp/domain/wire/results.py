@@ -1,14 +1,33 @@
 """What a result can say of itself, so that nothing has to search its JSON."""
 
+import base64
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import NamedTuple, Protocol, runtime_checkable
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple, Protocol, TypeVar, runtime_checkable
+
+from pydantic import Field
 
 from stat_agent_mcp.domain.filters import Filter
 from stat_agent_mcp.domain.limits import Extraction
 from stat_agent_mcp.domain.receipts import Receipt
 from stat_agent_mcp.domain.summarising.accounting import RowAccount
-from stat_agent_mcp.domain.wire.models import Model
+from stat_agent_mcp.domain.values import LARGEST_EXACT_INTEGER
+from stat_agent_mcp.domain.wire.models import Integer, Model
+
+
+@dataclass(frozen=True)
+class Image:
+    media_type: str
+    data: bytes
+
+    @property
+    def data_url(self) -> str:
+        return f"data:{self.media_type};base64,{base64.b64encode(self.data).decode()}"
+
+
+class Illustrated(Model):
+    image: Image | None = Field(None, exclude=True)
 
 
 class Trace(RowAccount):
@@ -54,3 +73,33 @@ class Concluded(Protocol):
 class Paged(Protocol):
     @property
     def next_offset(self) -> int | None: ...
+
+
+MAX_REPLY_CHARACTERS = 30_000
+RESULT_CHARACTERS = MAX_REPLY_CHARACTERS - 500
+"""What a result may take, leaving room for the envelope around it."""
+PAGE_CHARACTERS = 22_000
+"""What a page's items may take, leaving room for the rest of the reply."""
+
+Offset = Annotated[
+    Integer,
+    Field(ge=0, le=LARGEST_EXACT_INTEGER, description="The next_offset of the previous page."),
+]
+
+M = TypeVar("M", bound=Model)
+
+
+def page(items: Iterable[M]) -> list[M]:
+    """The leading items that fit in one reply, and at least one so that paging moves on."""
+    taken: list[M] = []
+    used = 0
+    for item in items:
+        used += len(item.model_dump_json()) + 1
+        if taken and used > PAGE_CHARACTERS:
+            break
+        taken.append(item)
+    return taken
+
+
+def next_offset(offset: int, shown: int, total: int) -> int | None:
+    return offset + shown if offset + shown < total else None

@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import Field
 
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import invalid_request
 from stat_agent_mcp.domain.journal import Entry, Report, tests_in
 from stat_agent_mcp.domain.wire.models import Model, Name
 from stat_agent_mcp.domain.workspaces import InWorkspace
@@ -83,9 +83,8 @@ class ExportReport:
 
 def _format_of(path: str) -> Format:
     if (suffix := PurePath(path).suffix.lower()) not in _FORMATS:
-        raise StatError(
-            Code.INVALID_REQUEST,
+        raise invalid_request(
             "The path's ending picks the format. End it in .html for a page, .md for Markdown, or "
-            ".py for a script.",
+            ".py for a script."
         )
     return _FORMATS[suffix]

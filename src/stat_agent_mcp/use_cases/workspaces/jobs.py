@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import Field
 
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.wire.images import Illustrated
 from stat_agent_mcp.domain.wire.models import Arguments, Name, Sparse
+from stat_agent_mcp.domain.wire.results import Illustrated
 from stat_agent_mcp.domain.workspaces import JobState
 from stat_agent_mcp.ports.workspaces import Job, Jobs
 

@@ -8,8 +8,7 @@ from pydantic import Field
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.journal import Entry, JournalTest, tests_in
 from stat_agent_mcp.domain.wire.models import Arguments, Model, Sparse
-from stat_agent_mcp.domain.wire.paging import Offset, next_offset, page
-from stat_agent_mcp.domain.wire.results import Concluded
+from stat_agent_mcp.domain.wire.results import Concluded, Offset, next_offset, page
 from stat_agent_mcp.domain.workspaces import InWorkspace, WorkspaceName, WorkspaceState
 from stat_agent_mcp.ports.workspaces import Workspace, Workspaces
 

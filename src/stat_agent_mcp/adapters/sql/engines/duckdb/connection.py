@@ -11,10 +11,9 @@ from typing import Any
 
 import duckdb
 
-from stat_agent_mcp.adapters.sql.engines.duckdb import streaming
 from stat_agent_mcp.adapters.sql.faults import StatementError
 from stat_agent_mcp.adapters.sql.session import Record, Session
-from stat_agent_mcp.adapters.sql.statements import Relation
+from stat_agent_mcp.adapters.sql.statements import Relation, nested
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
 
@@ -65,11 +64,11 @@ class DuckDbSession(Session):
     ) -> Relation:
         if peers:
             return super().running_totals(statement, by, totals, peers)
-        return streaming.running_totals(statement, by, totals)
+        return running_totals(statement, by, totals)
 
     def tie_sets(self, marked: Relation, groups: int, *, are_rare: bool) -> Relation:
         if are_rare and groups == 2:
-            return streaming.tie_sets_of_two(marked)
+            return tie_sets_of_two(marked)
         return super().tie_sets(marked, groups, are_rare=are_rare)
 
     def lock_down(self, tables: Collection[str]) -> Iterable[str]:
@@ -96,3 +95,26 @@ def explained(deadline: Deadline) -> Iterator[None]:
             ) from error
         reason = _PATH.sub("(the file)", str(error).partition("\n\nLINE")[0])
         raise StatementError("DuckDB", reason) from error
+
+
+_SO_FAR = "OVER (ROWS UNBOUNDED PRECEDING)"
+
+
+def running_totals(statement: str, by: str, totals: Mapping[str, str]) -> Relation:
+    ordered = nested(nested(statement).select(["*"], f"ORDER BY {by}"))
+    sums = (f"sum({column}) {_SO_FAR} AS {name}" for name, column in totals.items())
+    return nested(ordered.select(["*", *sums]))
+
+
+def tie_sets_of_two(marked: Relation) -> Relation:
+    """Sorts the rows and keeps the last of each value, since hashing would shrink nothing."""
+    counted = nested(marked.select(["x", "g"], "ORDER BY x")).select(
+        [
+            "x IS DISTINCT FROM lead(x) OVER () AS is_last",
+            "CAST(row_number() OVER () AS DOUBLE) AS up_to",
+            f"CAST(count(nullif(g, 1)) {_SO_FAR} AS DOUBLE) AS up_to0",
+        ]
+    )
+    sizes = [f"up_to{i} - lag(up_to{i}, 1, 0) OVER () AS t{i}" for i in ("", 0)]
+    sized = nested(counted).where("is_last").select(["up_to", "up_to0", *sizes])
+    return nested(nested(sized).select(["*", "t - t0 AS t1"]))

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from stat_agent_mcp.adapters.tools.tool import AnyTool, Command, Tool, every_tool
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import StatError, invalid_request
 from stat_agent_mcp.domain.names import suggest
 from stat_agent_mcp.domain.procedures.base import Guide
 from stat_agent_mcp.domain.procedures.catalogue import CATALOGUE
@@ -98,9 +98,8 @@ def _unknown(given: str, topic: str, pages: Mapping[str, tuple[str, Guide, Examp
         if topic in name or words in guide.name.casefold()
     ]
     hint = f"The nearest: {listed(containing)}." if topic and containing else suggest(topic, pages)
-    return StatError(
-        Code.INVALID_REQUEST,
-        f"There is no topic {quoted(given)}. {hint} Leave topic out to list them all.",
+    return invalid_request(
+        f"There is no topic {quoted(given)}. {hint} Leave topic out to list them all."
     )
 
 
