@@ -153,7 +153,7 @@ class Container(containers.DeclarativeContainer):
     )
     guard = providers.Factory(
         Guard,
-        providers.Object(adapter("guard.check:check_query")),
+        providers.Object(adapter("guard:check_query")),
         providers.Factory(CostLimits, config.query_warn_cost, config.query_reject_cost),
     )
     select_rows = providers.Factory(

@@ -13,15 +13,13 @@ from pytest import approx
 
 from stat_agent_mcp.__main__ import main
 from stat_agent_mcp.adapters.scripts import writer
-from stat_agent_mcp.adapters.scripts.assembly import standalone
+from stat_agent_mcp.adapters.scripts.writer import standalone
 from stat_agent_mcp.adapters.sql.engines import declared_engines
 from stat_agent_mcp.domain.errors import StatError
 from stat_agent_mcp.domain.fingerprints import digest
 from stat_agent_mcp.domain.procedures.catalogue import CATALOGUE
 from stat_agent_mcp.domain.receipts import Receipt
-from tests.support.results import (
-    TWO_COLUMNS,
-)
+from tests.support.results import TWO_COLUMNS
 from tests.support.samples import TWO_GROUPS, A, B, stacked
 from tests.support.stores import SqliteStore
 from tests.support.trial import healthy_trial

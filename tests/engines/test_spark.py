@@ -13,7 +13,7 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from stat_agent_mcp.adapters.sql.engines.spark.cluster import Cluster
+from stat_agent_mcp.adapters.sql.engines.spark.session import Cluster
 from stat_agent_mcp.container import build_container
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.summarising.needs import RankProductsOf, RanksOf

@@ -2,7 +2,7 @@
 
 import pytest
 
-from stat_agent_mcp.adapters.guard.check import check_query
+from stat_agent_mcp.adapters.guard import check_query
 from stat_agent_mcp.adapters.sql.engines import declared_engines
 from stat_agent_mcp.domain.errors import StatError
 from stat_agent_mcp.domain.queries import DescribedGrammar

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stat_agent_mcp.adapters.guard.check import check_query
+from stat_agent_mcp.adapters.guard import check_query
 from stat_agent_mcp.domain.errors import StatError
 
 WRITES = [

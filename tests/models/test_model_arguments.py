@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from stat_agent_mcp.adapters.tools.schemas import input_schema
+from stat_agent_mcp.adapters.tools.tool import input_schema
 from stat_agent_mcp.use_cases.fit_model import FitModelRequest
 from tests.models.panel import columns, fit, refusal, terms, warns
 

@@ -5,8 +5,8 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stat_agent_mcp.presentation.notes.layout import file_of
 from stat_agent_mcp.presentation.notes.markdown import code, spans
+from stat_agent_mcp.presentation.notes.reading import file_of
 from tests.support.stores import quote
 
 AWKWARD = [

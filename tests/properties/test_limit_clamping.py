@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from pytest import approx
 
 from stat_agent_mcp.adapters.sql.engines.duckdb.connection import DuckDbSession
-from stat_agent_mcp.adapters.sql.engines.mysql.session import MySqlSession
-from stat_agent_mcp.adapters.sql.engines.postgres.session import PostgresSession
+from stat_agent_mcp.adapters.sql.engines.mysql.engine import MySqlSession
+from stat_agent_mcp.adapters.sql.engines.postgres.engine import PostgresSession
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.limits import RowLimits

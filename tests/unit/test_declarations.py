@@ -5,8 +5,7 @@ import json
 import jsonschema
 import pytest
 
-from stat_agent_mcp.adapters.tools.schemas import result_schema
-from stat_agent_mcp.adapters.tools.tool import TOOLSETS, Tool, every_tool
+from stat_agent_mcp.adapters.tools.tool import TOOLSETS, Tool, every_tool, result_schema
 from stat_agent_mcp.container import build_container
 from stat_agent_mcp.domain.wire.models import Arguments
 from stat_agent_mcp.domain.wire.results import Analysis, Trace

@@ -9,17 +9,11 @@ from pytest import approx
 from scipy import stats
 from scipy.stats.contingency import odds_ratio
 
-from stat_agent_mcp.domain.procedures import studentized_range
+from stat_agent_mcp.domain.procedures import post_hoc
 from stat_agent_mcp.domain.procedures.catalogue import CATALOGUE
 from stat_agent_mcp.domain.procedures.exact_counts import ConditionalOdds
 from stat_agent_mcp.domain.wire.results import MAX_REPLY_CHARACTERS
-from tests.support.results import (
-    ALL_GROUPS,
-    ONE_COLUMN,
-    TWO_COLUMNS,
-    assert_agrees,
-    ends,
-)
+from tests.support.results import ALL_GROUPS, ONE_COLUMN, TWO_COLUMNS, assert_agrees, ends
 from tests.support.samples import TWO_GROUPS, A, B, stacked
 from tests.support.stores import MemoryStore
 from tests.support.trial import healthy_trial
@@ -104,9 +98,9 @@ def test_equal_sample_means_are_not_given_an_interval_from_zero_to_zero():
 
 @pytest.mark.parametrize(("groups", "df"), [(3, 1), (3, 27.5), (12, 4), (100, 2), (100, 5000)])
 def test_the_studentized_range_equals_scipys(groups, df):
-    for t in (0.5, 3, 5, studentized_range.critical_t(0.01, groups, df)):
+    for t in (0.5, 3, 5, post_hoc.critical_t(0.01, groups, df)):
         expected = stats.studentized_range.sf(t * math.sqrt(2), groups, df)
-        assert studentized_range.tail(t, groups, df) == approx(expected, rel=1e-7, abs=1e-10)
+        assert post_hoc.tail(t, groups, df) == approx(expected, rel=1e-7, abs=1e-10)
     assert expected == approx(0.01)
 
 

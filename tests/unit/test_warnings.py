@@ -5,12 +5,7 @@ import pytest
 from scipy import stats
 
 from stat_agent_mcp.domain.procedures.catalogue import CATALOGUE
-from tests.support.results import (
-    ALL_GROUPS,
-    ONE_COLUMN,
-    TWO_COLUMNS,
-    side_by_side,
-)
+from tests.support.results import ALL_GROUPS, ONE_COLUMN, TWO_COLUMNS, side_by_side
 from tests.support.samples import TWO_GROUPS, stacked
 from tests.support.stores import MemoryStore
 from tests.support.trial import healthy_trial

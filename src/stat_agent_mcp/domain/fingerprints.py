@@ -12,7 +12,7 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from stat_agent_mcp.domain.libraries import np
-from stat_agent_mcp.domain.regression.distinct_rows import DistinctRows
+from stat_agent_mcp.domain.regression.regressors import DistinctRows
 from stat_agent_mcp.domain.summarising.accounting import RowAccount
 from stat_agent_mcp.domain.summarising.distributions import Box, FencedRange
 from stat_agent_mcp.domain.summarising.measures import Measured, Measurements

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from stat_agent_mcp.domain.notes.model import Notes
-from stat_agent_mcp.presentation.notes.layout import Documents
+from stat_agent_mcp.domain.notes import Notes
+from stat_agent_mcp.presentation.notes.reading import Documents
 
 
 class NoteStore(Protocol):

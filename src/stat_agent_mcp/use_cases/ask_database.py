@@ -3,8 +3,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from stat_agent_mcp.domain.asking.conversation import Completion, cannot_answer
-from stat_agent_mcp.domain.asking.questions import Question
+from stat_agent_mcp.domain.asking.conversation import Completion, Question, cannot_answer
 from stat_agent_mcp.domain.asking.replies import UnusableReplyError, sql_in
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
@@ -18,8 +17,7 @@ from stat_agent_mcp.presentation.prompts.instructions import (
     repairing,
     writing_sql,
 )
-from stat_agent_mcp.use_cases.briefing import BriefModel
-from stat_agent_mcp.use_cases.consulting import consult
+from stat_agent_mcp.use_cases.briefing import BriefModel, consult
 from stat_agent_mcp.use_cases.run_query import QueryResult, RunQuery, RunQueryRequest
 
 _UNCHECKED = "A language model wrote this SQL. Check that it asks what you meant."

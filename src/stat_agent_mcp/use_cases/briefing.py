@@ -1,19 +1,22 @@
-"""Reading the schema for a language model. No row is read, and the snapshot ends here."""
+"""Reading the schema for a language model, and waiting for its reply. No row is read."""
 
 from collections import deque
 from dataclasses import dataclass
 
-from stat_agent_mcp.domain.asking.conversation import cannot_answer
+from stat_agent_mcp.domain.asking.conversation import Completion, Conversation, cannot_answer
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.links import Links
 from stat_agent_mcp.domain.tables import Table
+from stat_agent_mcp.ports.language_model import LanguageModel
 from stat_agent_mcp.ports.notes import NoteStore
 from stat_agent_mcp.ports.repository import Catalog, Repository
 from stat_agent_mcp.presentation.prompts.briefing import Briefer, Briefing, disclosable
 
 _MOST_DESCRIBED = 100
 _SHARE_FOR_DESCRIBING = 0.25
+_SHARE_FOR_THE_MODEL = 0.9
+"""The rest is for what follows, so that a slow model is reported as one."""
 
 
 @dataclass(frozen=True)
@@ -53,3 +56,11 @@ class BriefModel:
                 if error.code is not Code.UNREADABLE_SOURCE or name is None:
                     raise
         return found
+
+
+def consult(model: LanguageModel, conversation: Conversation, deadline: Deadline) -> Completion:
+    try:
+        return model.complete(conversation, deadline.share(_SHARE_FOR_THE_MODEL))
+    except StatError:
+        deadline.check()  # A cancelled call is no outage.
+        raise

@@ -7,7 +7,7 @@ from itertools import chain
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.links import ForeignKey
-from stat_agent_mcp.domain.notes.model import Passage, passages
+from stat_agent_mcp.domain.notes import Passage, passages
 from stat_agent_mcp.domain.tables import TableEntry
 from stat_agent_mcp.domain.wire.models import Model, Sparse
 from stat_agent_mcp.domain.wire.results import next_offset, page

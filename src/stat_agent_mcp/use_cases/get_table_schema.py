@@ -5,13 +5,13 @@ from pydantic import Field
 
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.links import ForeignKey, Index
-from stat_agent_mcp.domain.notes.model import LONGEST_PASSAGE, Passage, TableNotes, passages
+from stat_agent_mcp.domain.notes import LONGEST_PASSAGE, Passage, TableNotes, passages
 from stat_agent_mcp.domain.tables import Column, Table, TableEntry
 from stat_agent_mcp.domain.wire.models import Arguments, Model, Name, Sparse
 from stat_agent_mcp.domain.wire.results import Offset, next_offset, page
 from stat_agent_mcp.ports.notes import NoteStore
 from stat_agent_mcp.ports.repository import Catalog, Repository
-from stat_agent_mcp.presentation.notes.layout import PURPOSE
+from stat_agent_mcp.presentation.notes.reading import PURPOSE
 from stat_agent_mcp.use_cases.surveying import described
 
 _SOME_VALUES = "The listed values were seen in part of the table, so there may be others."

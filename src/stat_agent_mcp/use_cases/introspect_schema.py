@@ -6,7 +6,7 @@ from pydantic import Field
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.names import suggest
-from stat_agent_mcp.domain.notes.survey import Survey
+from stat_agent_mcp.domain.notes import Survey
 from stat_agent_mcp.domain.values import listed, quoted
 from stat_agent_mcp.domain.wire.models import MAX_TEXT_ARGUMENT, Arguments, Model
 from stat_agent_mcp.ports.notes import NoteEditor

@@ -6,10 +6,9 @@ from typing import Any, Protocol
 from stat_agent_mcp.domain.checks.vetting import vet
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.filters import Filter
-from stat_agent_mcp.domain.regression import limits, passes
+from stat_agent_mcp.domain.regression import needs
 from stat_agent_mcp.domain.regression.cross_products import CrossProducts, first_pass
 from stat_agent_mcp.domain.regression.design_matrix import DesignMatrix
-from stat_agent_mcp.domain.regression.distinct_rows import DistinctRows
 from stat_agent_mcp.domain.regression.fit import Fit
 from stat_agent_mcp.domain.regression.glm import fit_glm
 from stat_agent_mcp.domain.regression.instruments import fit_two_stages
@@ -23,6 +22,8 @@ from stat_agent_mcp.domain.regression.needs import (
     LevelCountOf,
 )
 from stat_agent_mcp.domain.regression.plan import ModelPlan
+from stat_agent_mcp.domain.regression.regressors import DistinctRows
+from stat_agent_mcp.domain.regression.specification import MAX_HC3_TERMS_IN_ENGINE, needs_rows
 from stat_agent_mcp.domain.selection import Selection
 from stat_agent_mcp.domain.summarising.accounting import RowAccount
 from stat_agent_mcp.domain.summarising.needs import MAX_CELLS, Summarised
@@ -123,9 +124,9 @@ class _EngineScans:
         return self.data.summarise(self.selection, need).summary
 
     def influence(self, point: PointEstimate) -> Influence:
-        if point.leverage is not None and point.leverage.shape[1] > limits.MAX_HC3_TERMS_IN_ENGINE:
-            raise limits.needs_rows(
-                f"On this many rows, hc3 takes at most {limits.MAX_HC3_TERMS_IN_ENGINE} terms. Use "
+        if point.leverage is not None and point.leverage.shape[1] > MAX_HC3_TERMS_IN_ENGINE:
+            raise needs_rows(
+                f"On this many rows, hc3 takes at most {MAX_HC3_TERMS_IN_ENGINE} terms. Use "
                 "hc1, which is all but equal to it here.",
                 self.first.extraction.hard_limit,
             )
@@ -157,10 +158,10 @@ class _RowScans:
     design: DesignMatrix
 
     def between(self, unit: str, *, by_size: bool) -> dict[int, Between]:
-        return passes.between(self.rows, self.design.regressors, unit, by_size=by_size)
+        return needs.between(self.rows, self.design.regressors, unit, by_size=by_size)
 
     def influence(self, point: PointEstimate) -> Influence:
-        return passes.linear_influence(
+        return needs.linear_influence(
             self.rows,
             self.design.regressors,
             point.residual,

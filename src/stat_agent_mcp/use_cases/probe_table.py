@@ -3,12 +3,12 @@ from dataclasses import dataclass
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code
 from stat_agent_mcp.domain.names import resolve
-from stat_agent_mcp.domain.notes.model import pieces
+from stat_agent_mcp.domain.notes import pieces
 from stat_agent_mcp.domain.wire.models import Arguments, Model, Name
 from stat_agent_mcp.domain.wire.results import Offset, next_offset
 from stat_agent_mcp.ports.notes import NoteEditor
 from stat_agent_mcp.presentation.notes.drafting import drafted_table, taken_off
-from stat_agent_mcp.presentation.notes.layout import file_of
+from stat_agent_mcp.presentation.notes.reading import file_of
 from stat_agent_mcp.use_cases.surveying import Surveyor
 
 _PIECES_PER_PAGE = 4

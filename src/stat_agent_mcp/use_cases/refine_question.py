@@ -1,16 +1,19 @@
 from dataclasses import dataclass
 
-from stat_agent_mcp.domain.asking.conversation import cannot_answer
-from stat_agent_mcp.domain.asking.questions import Question
-from stat_agent_mcp.domain.asking.refining import Term, refined_question_in, terms_in
-from stat_agent_mcp.domain.asking.replies import UnusableReplyError
+from stat_agent_mcp.domain.asking.conversation import Question, cannot_answer
+from stat_agent_mcp.domain.asking.replies import (
+    Term,
+    UnusableReplyError,
+    refined_question_in,
+    terms_in,
+)
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.wire.models import Arguments, Model
 from stat_agent_mcp.ports.language_model import LanguageModel
 from stat_agent_mcp.ports.notes import NoteStore
 from stat_agent_mcp.presentation.prompts.briefing import vocabulary_lines
 from stat_agent_mcp.presentation.prompts.instructions import refining
-from stat_agent_mcp.use_cases.consulting import consult
+from stat_agent_mcp.use_cases.briefing import consult
 
 
 class RefineRequest(Arguments):

@@ -6,7 +6,7 @@ from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.limits import RowLimits
 from stat_agent_mcp.domain.names import is_secret, resolve
-from stat_agent_mcp.domain.notes.survey import SAMPLE_ROWS, Survey, few_values, literal
+from stat_agent_mcp.domain.notes import SAMPLE_ROWS, Survey, few_values, literal
 from stat_agent_mcp.domain.selection import Glimpse, Selection
 from stat_agent_mcp.domain.tables import Table, TableEntry
 from stat_agent_mcp.ports.repository import Catalog, Repository, Rows

@@ -14,8 +14,7 @@ from stat_agent_mcp.adapters.cli.terminal import (
     show,
     show_line,
 )
-from stat_agent_mcp.adapters.tools.schemas import Schema, input_schema
-from stat_agent_mcp.adapters.tools.tool import AnyTool, Command, every_tool
+from stat_agent_mcp.adapters.tools.tool import AnyTool, Command, Schema, every_tool, input_schema
 from stat_agent_mcp.adapters.tools.toolbox import Toolbox
 from stat_agent_mcp.domain.errors import invalid_request
 from stat_agent_mcp.domain.wire.models import parse

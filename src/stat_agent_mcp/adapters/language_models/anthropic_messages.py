@@ -5,7 +5,7 @@ from typing import Any
 import anthropic
 import httpx2
 
-from stat_agent_mcp.adapters.language_models.remote import NO_KEY, RemoteModel
+from stat_agent_mcp.adapters.language_models.endpoint import NO_KEY, RemoteModel
 from stat_agent_mcp.domain.asking.conversation import Conversation, Ending
 
 _ENDINGS: dict[str | None, Ending] = {

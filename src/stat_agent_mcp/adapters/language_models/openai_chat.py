@@ -5,7 +5,7 @@ from typing import Any
 import httpx2
 import openai
 
-from stat_agent_mcp.adapters.language_models.remote import NO_KEY, RemoteModel
+from stat_agent_mcp.adapters.language_models.endpoint import NO_KEY, RemoteModel
 from stat_agent_mcp.domain.asking.conversation import Conversation, Ending
 
 _ENDINGS = {"length": Ending.CUT_OFF, "content_filter": Ending.REFUSED}

@@ -1,16 +1,20 @@
-"""Tables held as DataFrames."""
+"""Tables held as DataFrames, and filters applied cell by cell."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import datetime as dt
+import operator
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import NoReturn, Self, TypeVar
+from typing import Any, NoReturn, Self, TypeVar
 
-from stat_agent_mcp.adapters.memory.filtering import passing
 from stat_agent_mcp.adapters.rows import summarise_rows
+from stat_agent_mcp.domain import values
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import invalid_request
+from stat_agent_mcp.domain.filters import MIDNIGHT, Filter, moment_of, not_iso_dates, padded_text
 from stat_agent_mcp.domain.libraries import pd
 from stat_agent_mcp.domain.links import Links
 from stat_agent_mcp.domain.receipts import Provenance
@@ -31,6 +35,13 @@ _KINDS = {
     "date": Kind.DATE,
     "datetime": Kind.TIMESTAMP,
     "bytes": Kind.BYTES,
+}
+_SORTABLE_DATE = re.compile(r"....-..-..[^+-]*")
+_ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
+    "lt": operator.lt,
+    "le": operator.le,
+    "gt": operator.gt,
+    "ge": operator.ge,
 }
 
 
@@ -104,3 +115,56 @@ class MemoryRepository:
         for condition in selection.filters:
             kept &= pd.Series(passing(condition, list(frame[condition.column])), frame.index, bool)
         return frame[kept]
+
+
+def passing(condition: Filter, cells: Sequence[object]) -> list[bool]:
+    """Whether each cell of a whole column meets the condition."""
+    reads_words = not isinstance(condition.threshold, dt.datetime) or not condition.is_ordering
+    words_count = reads_words and not values.words_are_missing(cells)
+    return [
+        condition.op == "is_null"
+        if values.is_absent(cell) or (values.is_missing_word(cell) and not words_count)
+        else _holds(condition, cell)
+        for cell in cells
+    ]
+
+
+def _holds(condition: Filter, cell: object) -> bool:
+    if condition.is_ordering:
+        return _is_ordered(condition, cell)
+    if not condition.operands:
+        return condition.op == "not_null"
+    if isinstance(cell, dt.date):
+        found = moment_of(cell.isoformat()) in map(moment_of, condition.operands)
+    else:
+        moments = [padded_text(moment) for moment in map(moment_of, condition.operands) if moment]
+        found = values.label_of(cell) in condition.labels or (
+            isinstance(cell, str) and _padded(cell) in moments
+        )
+    return found == (condition.op in {"eq", "in"})
+
+
+def _is_ordered(condition: Filter, cell: object) -> bool:
+    threshold: object = condition.threshold
+    comparable: object
+    if isinstance(threshold, dt.datetime):
+        comparable = _padded_moment(cell, condition.column)
+        threshold = padded_text(threshold)
+    elif isinstance(threshold, str):
+        comparable = cell if isinstance(cell, str) else None
+    else:
+        comparable = values.exact_number_of(cell)
+    return comparable is not None and _ORDERINGS[condition.op](comparable, threshold)
+
+
+def _padded_moment(cell: object, column: str) -> str:
+    if isinstance(cell, dt.date) and (moment := moment_of(cell.isoformat())):
+        return padded_text(moment)
+    if not (isinstance(cell, str) and _SORTABLE_DATE.fullmatch(cell.replace("+00:00", ""))):
+        raise not_iso_dates(column, cell)
+    return _padded(cell)
+
+
+def _padded(text: str) -> str:
+    text = text.replace("T", " ").replace("Z", "").replace("+00:00", "")
+    return (text + MIDNIGHT[len(text) :])[: len(MIDNIGHT)]

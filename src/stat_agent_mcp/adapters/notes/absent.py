@@ -3,7 +3,7 @@
 from typing import NoReturn
 
 from stat_agent_mcp.domain.errors import invalid_request
-from stat_agent_mcp.domain.notes.model import Notes
+from stat_agent_mcp.domain.notes import Notes
 
 
 class NoNotes:

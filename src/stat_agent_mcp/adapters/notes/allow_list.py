@@ -8,7 +8,7 @@ from typing import TypeVar
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.links import Links
-from stat_agent_mcp.domain.notes.model import Notes
+from stat_agent_mcp.domain.notes import Notes
 from stat_agent_mcp.domain.receipts import Provenance
 from stat_agent_mcp.domain.selection import Fetched, Glimpse, Selection
 from stat_agent_mcp.domain.summarising.needs import Need, Summarised

@@ -9,9 +9,14 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from stat_agent_mcp.domain.errors import invalid_request
-from stat_agent_mcp.domain.notes.model import Notes
-from stat_agent_mcp.presentation.notes.layout import OVERVIEW, TABLES_FOLDER, Documents, unreadable
-from stat_agent_mcp.presentation.notes.reading import read_notes
+from stat_agent_mcp.domain.notes import Notes
+from stat_agent_mcp.presentation.notes.reading import (
+    OVERVIEW,
+    TABLES_FOLDER,
+    Documents,
+    read_notes,
+    unreadable,
+)
 
 BACKUPS_KEPT = 10
 

@@ -8,8 +8,7 @@ from typing import TypeVar
 from stat_agent_mcp.adapters.rows.frame import FrameRows, WordsAreMissing
 from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.selection import Fetched
-from stat_agent_mcp.domain.summarising.needs import Need, Summarised
-from stat_agent_mcp.domain.summarising.reducers import Reducers
+from stat_agent_mcp.domain.summarising.needs import Need, Reducers, Summarised
 
 S = TypeVar("S")
 

@@ -2,8 +2,7 @@
 
 from stat_agent_mcp.adapters.rows import reducers
 from stat_agent_mcp.adapters.rows.frame import FrameRows, Included
-from stat_agent_mcp.domain.regression import passes
-from stat_agent_mcp.domain.regression.distinct_rows import DistinctRows
+from stat_agent_mcp.domain.regression import needs
 from stat_agent_mcp.domain.regression.needs import (
     Between,
     BetweenOf,
@@ -11,6 +10,7 @@ from stat_agent_mcp.domain.regression.needs import (
     Influence,
     InfluenceOf,
 )
+from stat_agent_mcp.domain.regression.regressors import DistinctRows
 from stat_agent_mcp.domain.summarising.needs import Summarised
 
 
@@ -25,14 +25,14 @@ def distinct_rows(rows: FrameRows, need: DistinctRowsOf) -> Summarised[DistinctR
 @reducers.register(BetweenOf)
 def between(rows: FrameRows, need: BetweenOf) -> Summarised[dict[int, Between]]:
     included = rows.included(need)
-    found = passes.between(_distinct(included), need.regressors, need.unit, by_size=need.by_size)
+    found = needs.between(_distinct(included), need.regressors, need.unit, by_size=need.by_size)
     return included.summarised(found)
 
 
 @reducers.register(InfluenceOf)
 def influence(rows: FrameRows, need: InfluenceOf) -> Summarised[Influence]:
     included = rows.included(need)
-    found = passes.linear_influence(
+    found = needs.linear_influence(
         _distinct(included),
         need.regressors,
         need.residual,

@@ -1,4 +1,4 @@
-"""The timed parts of a call, as plain data that can come back from a worker."""
+"""The timed parts of a call, such as its statements, as data that can come back from a worker."""
 
 import threading
 import time
@@ -12,6 +12,7 @@ from typing import Literal, TypeVar
 from stat_agent_mcp.domain.errors import StatError
 
 TextKind = Literal["sql", "prompt", "completion"]
+T = TypeVar("T")
 
 
 @dataclass
@@ -64,9 +65,6 @@ def timed(step: Step) -> Iterator[Step]:
     finally:
         if sink := current_sink():
             sink(step.end(failure))
-
-
-T = TypeVar("T")
 
 
 class StatementSteps:

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from stat_agent_mcp.adapters.tools.schemas import Schema, input_schema, result_schema
-from stat_agent_mcp.adapters.tools.tool import AnyTool
+from stat_agent_mcp.adapters.tools.tool import AnyTool, Schema, input_schema, result_schema
 from stat_agent_mcp.adapters.tools.toolbox import Toolbox
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import invalid_request

@@ -10,8 +10,14 @@ from pathlib import Path
 from typing import cast
 
 from stat_agent_mcp.adapters.telemetry.calls import Telemetry
-from stat_agent_mcp.adapters.tools.schemas import Schema, input_schema, output_schema
-from stat_agent_mcp.adapters.tools.tool import AnyTool, UseCase, tools_of
+from stat_agent_mcp.adapters.tools.tool import (
+    AnyTool,
+    Schema,
+    UseCase,
+    input_schema,
+    output_schema,
+    tools_of,
+)
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
 from stat_agent_mcp.domain.values import listed, quoted

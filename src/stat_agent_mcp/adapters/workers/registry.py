@@ -16,8 +16,7 @@ from stat_agent_mcp.domain.workspaces import (
     MAX_WORKSPACES,
     WorkspaceLimits,
 )
-from stat_agent_mcp.ports.workers import StartWorker
-from stat_agent_mcp.ports.workspaces import Workspace
+from stat_agent_mcp.ports.workers import StartWorker, Workspace
 
 _LANES = 2
 

@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 from pydantic import Field, StrictBool, ValidationError, model_validator
 
-from stat_agent_mcp.domain.asking.questions import Question
+from stat_agent_mcp.domain.asking.conversation import Question
 from stat_agent_mcp.domain.errors import Code, invalid_request
 from stat_agent_mcp.domain.values import Scalar, label_of, listed, quoted, to_json
 from stat_agent_mcp.domain.wire.models import Integer, Model, Name, Real, Sparse, Value

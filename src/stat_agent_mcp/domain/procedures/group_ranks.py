@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from stat_agent_mcp.domain.corrections import holm
 from stat_agent_mcp.domain.findings import Comparison, Finding
 from stat_agent_mcp.domain.libraries import np, stats
-from stat_agent_mcp.domain.procedures import designs, post_hoc, rank_inference
+from stat_agent_mcp.domain.procedures import designs, inference, post_hoc
 from stat_agent_mcp.domain.procedures.arguments import OutcomeColumn
 from stat_agent_mcp.domain.procedures.base import INDEPENDENT_ROWS, Guide
 from stat_agent_mcp.domain.procedures.inference import SCIPY_SIDE, Hypotheses
@@ -39,7 +39,7 @@ class MannWhitneyUTest(designs.TwoGroups):
     def conclude(self, read: Summarised[Ranks]) -> Finding:
         ranks = read.summary
         first, second = _ranked_groups(ranks, self.group_values, self.outcome_column)
-        is_exact = not ranks.ties and max(first.n, second.n) < rank_inference.EXACT_BELOW
+        is_exact = not ranks.ties and max(first.n, second.n) < inference.EXACT_BELOW
         superiority = first.wins / (first.n * second.n)
         variance = sum(
             a.variance_of_wins / (a.n * b.n**2) for a, b in ((first, second), (second, first))
@@ -59,7 +59,7 @@ class MannWhitneyUTest(designs.TwoGroups):
             else self._normal_tail(first, ranks),
             estimate_name=f"chance that a row of {a} is higher than one of {b}",
             estimate=superiority,
-            confidence_interval=rank_inference.probability_interval(
+            confidence_interval=inference.probability_interval(
                 superiority,
                 variance,
                 min(first.n, second.n) - 1,
@@ -70,14 +70,12 @@ class MannWhitneyUTest(designs.TwoGroups):
             effect_size_name="rank_biserial",
             effect_size=2 * superiority - 1,
             effect_size_direction=designs.FIRST_IS_HIGHER,
-            group_summaries=rank_inference.rank_summaries(self.group_values, [first, second]),
-            warnings=[]
-            if is_exact
-            else _roughness(ranks, _OTHER_TESTS, rank_inference.ROUGH_BELOW),
+            group_summaries=inference.rank_summaries(self.group_values, [first, second]),
+            warnings=[] if is_exact else _roughness(ranks, _OTHER_TESTS, inference.ROUGH_BELOW),
         )
 
     def _exact_tail(self, first: RankedGroup, n: int) -> float:
-        own = rank_inference.ranks_adding_up_to(round(first.rank_sum), first.n, n)
+        own = inference.ranks_adding_up_to(round(first.rank_sum), first.n, n)
         others = np.setdiff1d(np.arange(1, n + 1), own)
         side = SCIPY_SIDE[self.alternative]
         return float(stats.mannwhitneyu(own, others, alternative=side, method="exact").pvalue)
@@ -85,7 +83,7 @@ class MannWhitneyUTest(designs.TwoGroups):
     def _normal_tail(self, first: RankedGroup, ranks: Ranks) -> float:
         pairs = first.n * (ranks.n - first.n)
         variance = pairs * ranks.variance / ranks.n
-        return rank_inference.normal_tail(first.wins - pairs / 2, variance, self.alternative)
+        return inference.normal_tail(first.wins - pairs / 2, variance, self.alternative)
 
 
 class KruskalWallisTest(designs.SeveralGroups):
@@ -130,7 +128,7 @@ class KruskalWallisTest(designs.SeveralGroups):
             effect_size_name="epsilon_squared",
             effect_size=statistic / (ranks.n - 1),
             effect_size_direction=designs.UNSIGNED,
-            group_summaries=rank_inference.rank_summaries(names, groups),
+            group_summaries=inference.rank_summaries(names, groups),
             comparisons=[
                 Comparison(
                     first=designs.shown(pairs[i].first),
@@ -147,7 +145,7 @@ class KruskalWallisTest(designs.SeveralGroups):
 
 def _roughness(ranks: Ranks, better: str, fewest: int) -> list[str]:
     smallest = min(group.n for group in ranks.groups.values())
-    return rank_inference.nearly_all_tied(ranks) or rank_inference.rough_approximation(
+    return inference.nearly_all_tied(ranks) or inference.rough_approximation(
         smallest, better, fewest
     )
 

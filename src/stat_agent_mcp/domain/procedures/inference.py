@@ -1,12 +1,15 @@
-"""Hypotheses, tails and intervals for each alternative."""
+"""Hypotheses, tails and intervals for each alternative. ADR 6 says why those of ranks are ours."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypedDict
 
-from stat_agent_mcp.domain.findings import Interval
-from stat_agent_mcp.domain.libraries import stats
+from stat_agent_mcp.domain.findings import GroupSummary, Interval
+from stat_agent_mcp.domain.libraries import np, special, stats
 from stat_agent_mcp.domain.procedures.arguments import Side
+from stat_agent_mcp.domain.procedures.designs import shown
+from stat_agent_mcp.domain.summarising.summaries import Array, RankedGroup, Ranks
+from stat_agent_mcp.domain.values import Label
 
 SCIPY_SIDE = {"two_sided": "two-sided", "less": "less", "greater": "greater"}
 STATSMODELS_SIDE = {"two_sided": "two-sided", "less": "smaller", "greater": "larger"}
@@ -16,6 +19,9 @@ _RELATIONS = {
     "less": ("is at least", "is less than"),
     "greater": ("is at most", "is greater than"),
 }
+EXACT_BELOW = 50
+ROUGH_BELOW = 10
+_FEWEST_UNTIED = 5
 
 
 class Hypotheses(TypedDict):
@@ -71,3 +77,65 @@ def welch(*samples: tuple[float, int]) -> tuple[float, float]:
     total = sum(parts)
     df = 1 / sum((part / total) ** 2 / (n - 1) for part, (_, n) in zip(parts, samples, strict=True))
     return math.sqrt(total), df
+
+
+def ranks_adding_up_to(total: int, size: int, highest: int) -> Array:
+    """Some `size` different ranks up to `highest` with this sum.
+
+    An exact p-value depends on the sum alone, so SciPy can be asked about these instead.
+    """
+    ranks = np.arange(1.0, size + 1)
+    spare = total - size * (size + 1) // 2
+    for position in reversed(range(size)):
+        step = min(spare, highest - size)
+        ranks[position] += step
+        spare -= step
+    return ranks
+
+
+def normal_tail(excess: float, variance: float, side: Side) -> float:
+    """The p-value of a statistic that is `excess` above its mean, with continuity correction."""
+    distance = {"two_sided": abs(excess), "greater": excess, "less": -excess}[side]
+    tail = float(stats.norm.sf((distance - 0.5) / math.sqrt(variance)))
+    return 2 * tail if side == "two_sided" else tail
+
+
+def probability_interval(
+    probability: float, variance: float, df: float, alpha: float, side: Side, method: str
+) -> Interval | None:
+    """A logit interval, which does not exist where the samples do not overlap."""
+    if not (0 < probability < 1 and variance > 0 and df > 0):
+        return None
+    centre = special.logit(probability)
+    error = math.sqrt(variance) / (probability * (1 - probability))
+
+    def ends(tail: float) -> tuple[float, float]:
+        margin = stats.t.isf(tail, df) * error
+        return special.expit(centre - margin), special.expit(centre + margin)
+
+    return interval(ends, alpha, side, method, bounds=(0, 1))
+
+
+def rank_summaries(names: Sequence[Label], groups: Sequence[RankedGroup]) -> list[GroupSummary]:
+    return [
+        GroupSummary(
+            group_value=shown(name), sample_size=g.n, mean_rank=g.mean_rank if g.n else None
+        )
+        for name, g in zip(names, groups, strict=True)
+    ]
+
+
+def rough_approximation(rows: int, better: str, fewest: int = ROUGH_BELOW) -> list[str]:
+    warning = f"With only {rows} row(s) to go on, the p-value is a rough approximation. {better}"
+    return [warning] if rows < fewest else []
+
+
+def nearly_all_tied(ranks: Ranks) -> list[str]:
+    """If 9,997 of 10,000 rows are 0, the test rests on 3 rows, however large the groups are."""
+    untied = ranks.n - ranks.ties ** (1 / 3)
+    expected = untied * min(group.n for group in ranks.groups.values()) / ranks.n
+    warning = (
+        "Nearly all rows hold the same value, so the p-value is a rough approximation. Compare "
+        "how many differ from it with fisher_exact_test."
+    )
+    return [warning] if untied < ranks.n / 4 and expected < _FEWEST_UNTIED else []

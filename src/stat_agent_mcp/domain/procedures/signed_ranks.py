@@ -6,7 +6,7 @@ from pydantic import model_validator
 
 from stat_agent_mcp.domain.findings import Finding
 from stat_agent_mcp.domain.libraries import np, stats
-from stat_agent_mcp.domain.procedures import designs, rank_inference
+from stat_agent_mcp.domain.procedures import designs, inference
 from stat_agent_mcp.domain.procedures.arguments import (
     Alternative,
     NullValue,
@@ -65,18 +65,16 @@ class WilcoxonSignedRankTest(Procedure):
             raise designs.no_variation(f"Being zero in every row, {contrast}", "Check the columns.")
         up, down = (ranks.groups.get((sign,), _NO_ROWS) for sign in (1, -1))
         zeros = RankedGroup(read.census.account.rows_included - n, 0.0, 0.0)
-        is_exact = not ranks.ties and not zeros.n and n < rank_inference.EXACT_BELOW
+        is_exact = not ranks.ties and not zeros.n and n < inference.EXACT_BELOW
         share = up.rank_sum / (n * (n + 1) / 2)
-        summaries = rank_inference.rank_summaries(
-            ["positive", "negative", "zero"], [up, down, zeros]
-        )
+        summaries = inference.rank_summaries(["positive", "negative", "zero"], [up, down, zeros])
         return Finding(
             **compared(f"The centre of {contrast}", "zero", self.alternative),
             statistic=up.rank_sum,
             p_value=self._exact_tail(up, n) if is_exact else self._normal_tail(up, ranks),
             estimate_name="share of the ranks that is positive",
             estimate=share,
-            confidence_interval=rank_inference.probability_interval(
+            confidence_interval=inference.probability_interval(
                 share,
                 _variance_of_share(up, down),
                 n - 1,
@@ -90,12 +88,12 @@ class WilcoxonSignedRankTest(Procedure):
             group_summaries=[*summaries[:2], summaries[2].model_copy(update={"mean_rank": None})],
             warnings=[]
             if is_exact
-            else rank_inference.rough_approximation(n, "Compare with paired_t_test."),
+            else inference.rough_approximation(n, "Compare with paired_t_test."),
         )
 
     def _exact_tail(self, up: RankedGroup, n: int) -> float:
         ranks = np.arange(1, n + 1)
-        is_up = np.isin(ranks, rank_inference.ranks_adding_up_to(round(up.rank_sum), up.n, n))
+        is_up = np.isin(ranks, inference.ranks_adding_up_to(round(up.rank_sum), up.n, n))
         side = SCIPY_SIDE[self.alternative]
         return float(
             stats.wilcoxon(np.where(is_up, ranks, -ranks), alternative=side, method="exact").pvalue
@@ -104,7 +102,7 @@ class WilcoxonSignedRankTest(Procedure):
     def _normal_tail(self, up: RankedGroup, ranks: Ranks) -> float:
         n = ranks.n
         variance = n * (n + 1) * (2 * n + 1) / 24 - ranks.ties / 48
-        return rank_inference.normal_tail(up.rank_sum - n * (n + 1) / 4, variance, self.alternative)
+        return inference.normal_tail(up.rank_sum - n * (n + 1) / 4, variance, self.alternative)
 
 
 def _variance_of_share(up: RankedGroup, down: RankedGroup) -> float:

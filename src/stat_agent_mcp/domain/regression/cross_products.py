@@ -8,17 +8,16 @@ from functools import reduce
 from typing import Any, Self
 
 from stat_agent_mcp.domain.libraries import np
-from stat_agent_mcp.domain.regression import limits
+from stat_agent_mcp.domain.regression import specification
 from stat_agent_mcp.domain.regression.design_matrix import (
     DesignMatrix,
     constant_outcome,
     require_few_dummies,
 )
-from stat_agent_mcp.domain.regression.distinct_rows import DistinctRows
 from stat_agent_mcp.domain.regression.fit import require_spare_rows
 from stat_agent_mcp.domain.regression.needs import Between
 from stat_agent_mcp.domain.regression.plan import ModelPlan
-from stat_agent_mcp.domain.regression.regressors import Regressor, basis_of, expanded
+from stat_agent_mcp.domain.regression.regressors import DistinctRows, Regressor, basis_of, expanded
 from stat_agent_mcp.domain.summarising.needs import CountsOf, MomentsOf, Need, Summarised
 from stat_agent_mcp.domain.summarising.summaries import Array, GroupedMoments, Moments, out_of_range
 from stat_agent_mcp.domain.summarising.terms import Number, Product, Term
@@ -63,7 +62,7 @@ class CrossProducts:
         spec, levels = plan.specification, rows.levels
         absorbable = spec.fixed_effects if spec.is_linear else []
         absorbed = max(absorbable, key=lambda name: len(levels[name]), default=None)
-        require_few_dummies(plan, levels, absorbed, limits.MAX_DUMMIES_ON_ROWS)
+        require_few_dummies(plan, levels, absorbed, specification.MAX_DUMMIES_ON_ROWS)
         with np.errstate(all="ignore"):
             design = DesignMatrix.of(plan, levels, absorbed, rows.mean)
             values = rows.matrix(design.regressors)
@@ -81,7 +80,7 @@ class CrossProducts:
             name: sorted({key[i] for key in moments.cells}, key=label_order)
             for i, name in enumerate(moments.categories)
         }
-        require_few_dummies(plan, levels, absorbed, limits.MAX_DUMMIES_IN_ENGINE)
+        require_few_dummies(plan, levels, absorbed, specification.MAX_DUMMIES_IN_ENGINE)
         design = DesignMatrix.of(plan, levels, absorbed, moments.mean)
         matrix = moments.cross_products(design.regressors)
         _require_moderate(np.sqrt(np.diag(matrix)))
@@ -101,7 +100,7 @@ class CrossProducts:
     def require_precision(self, columns: Sequence[int]) -> None:
         """Only an engine's sums can fall short: QR of the rows serves any independent columns."""
         if self.hard_limit and (fragile := self.factor.ill_conditioned(columns)):
-            raise limits.needs_rows(
+            raise specification.needs_rows(
                 f"The terms {listed(self.design.names(fragile), most=8)} are so nearly collinear, "
                 "with each other or the fixed effects, that sums over this many rows cannot "
                 "separate them. Leave one out, or centre the columns before multiplying them.",

@@ -9,10 +9,9 @@ from typing import Self
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.procedures.proportions import success_among
-from stat_agent_mcp.domain.regression.limits import MAX_TERMS
 from stat_agent_mcp.domain.regression.plan import Effect, ModelPlan
 from stat_agent_mcp.domain.regression.regressors import Regressor, Role
-from stat_agent_mcp.domain.regression.specification import Specification
+from stat_agent_mcp.domain.regression.specification import MAX_TERMS, Specification
 from stat_agent_mcp.domain.summarising.summaries import Array
 from stat_agent_mcp.domain.values import Label, listed, quoted, to_json
 

@@ -6,10 +6,9 @@ from dataclasses import replace
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.libraries import np, stats
-from stat_agent_mcp.domain.regression import passes
+from stat_agent_mcp.domain.regression import needs
 from stat_agent_mcp.domain.regression.cross_products import CrossProducts, orthonormalising
 from stat_agent_mcp.domain.regression.design_matrix import outcome_of
-from stat_agent_mcp.domain.regression.distinct_rows import DistinctRows
 from stat_agent_mcp.domain.regression.fit import (
     Caveat,
     Covariance,
@@ -28,7 +27,7 @@ from stat_agent_mcp.domain.regression.likelihood import (
     not_converged,
 )
 from stat_agent_mcp.domain.regression.plan import ModelPlan
-from stat_agent_mcp.domain.regression.regressors import Role
+from stat_agent_mcp.domain.regression.regressors import DistinctRows, Role
 from stat_agent_mcp.domain.regression.result import FitStatistics
 from stat_agent_mcp.domain.regression.specification import COUNT_MODELS, Specification
 from stat_agent_mcp.domain.summarising.summaries import Array
@@ -108,9 +107,7 @@ def _covariance(
         return Covariance.classical(factor)
     slopes, _ = best.family.derivatives(likelihood.y, best.eta)
     leverages = information * (whitened**2).sum(axis=1) * (spec.errors == "hc3")
-    influence = passes.influence(
-        rows, slopes, whitened[:, reported], leverages, spec.cluster_column
-    )
+    influence = needs.influence(rows, slopes, whitened[:, reported], leverages, spec.cluster_column)
     return Covariance(factor, sandwich_meat(spec, influence, rows.n, matrix.shape[1]), influence)
 
 

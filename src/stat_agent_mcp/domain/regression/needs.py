@@ -1,12 +1,12 @@
-"""What a model asks a repository for, besides moments."""
+"""What a model asks a repository for besides moments, and the same sums on rows in memory."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 from stat_agent_mcp.domain.errors import Code, StatError
-from stat_agent_mcp.domain.regression.distinct_rows import DistinctRows
-from stat_agent_mcp.domain.regression.regressors import Regressor
+from stat_agent_mcp.domain.libraries import np
+from stat_agent_mcp.domain.regression.regressors import DistinctRows, Regressor
 from stat_agent_mcp.domain.summarising.accounting import Census
 from stat_agent_mcp.domain.summarising.needs import MAX_CELLS, Need
 from stat_agent_mcp.domain.summarising.summaries import Array, Key
@@ -95,3 +95,57 @@ def _too_many_distinct_rows(limit: int) -> StatError:
         f"take. Pass scope='sample' with max_rows={limit}, narrow the rows with where, or use "
         "ols with standard_errors='hc1', which covers any number of rows.",
     )
+
+
+def between(
+    rows: DistinctRows, regressors: Sequence[Regressor], unit: str, *, by_size: bool
+) -> dict[int, Between]:
+    factor = rows.factors[unit]
+    sizes = factor.sums(rows.counts)
+    scaled = factor.sums(rows.matrix(regressors) * rows.counts[:, None]) / np.sqrt(sizes)[:, None]
+    keys = sizes if by_size else np.zeros_like(sizes)
+    parts = {int(key): scaled[keys == key] for key in np.unique(keys)}
+    return {key: Between(len(part), part.T @ part) for key, part in parts.items()}
+
+
+def influence(
+    rows: DistinctRows, residuals: Array, directions: Array, leverages: Array, cluster: str | None
+) -> Influence:
+    """From each row's residual, directions and leverage. Only HC3 passes leverages above 0."""
+    fits_itself = leverages > FULL_LEVERAGE
+    scores = directions * (residuals / np.where(fits_itself, 1, 1 - leverages))[:, None]
+    weighted = scores * rows.counts[:, None]
+    clusters, largest = rows.n, 1
+    if cluster is not None:
+        factor = rows.factors[cluster]
+        scores = weighted = factor.sums(weighted)
+        clusters, largest = len(factor.levels), int(factor.sums(rows.counts).max())
+    return Influence(
+        products=weighted.T @ scores,
+        residual_squares=float(rows.counts @ residuals**2),
+        clusters=clusters,
+        largest_cluster=largest,
+        self_fitting_rows=int(rows.counts @ fits_itself),
+    )
+
+
+def linear_influence(
+    rows: DistinctRows,
+    regressors: Sequence[Regressor],
+    residual: Array,
+    directions: Array,
+    *,
+    within: str | None,
+    cluster: str | None,
+    leverage: Array | None,
+) -> Influence:
+    matrix = rows.matrix(regressors, within)
+    leverages = np.zeros(len(matrix))
+    if leverage is not None:
+        leverages = ((matrix @ leverage) ** 2).sum(axis=1)
+        if within is not None:
+            unit = rows.factors[within]
+            sizes = unit.sums(rows.counts)[unit.codes]
+            # The unit's dummy adds 1 / size. A unit of one row has a residual of 0 in any case.
+            leverages += np.where(sizes > 1, 1 / sizes, 0)
+    return influence(rows, matrix @ residual, matrix @ directions, leverages, cluster)

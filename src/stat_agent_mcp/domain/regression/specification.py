@@ -6,22 +6,31 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, WithJsonSchema, model_validator
 
 from stat_agent_mcp.domain.checks.vetting import OnInvalidNumber
-from stat_agent_mcp.domain.errors import invalid_request
+from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
 from stat_agent_mcp.domain.procedures.arguments import Alpha
-from stat_agent_mcp.domain.regression import limits
 from stat_agent_mcp.domain.tables import Table
 from stat_agent_mcp.domain.values import listed, quoted
 from stat_agent_mcp.domain.wire.models import Arguments, Many, Name, Value
 
+MAX_COLUMNS = 40
+"""In one list of columns."""
+MAX_INTERACTIONS = 20
+MAX_INTERACTION_ORDER = 3
+MAX_FIXED_EFFECTS = 4
+MAX_NUMERIC_TERMS = 40
+"""Numeric columns and their products, whose cross-products must fit in one statement."""
+MAX_TERMS = 100
+MAX_DUMMIES_ON_ROWS = 400
+"""Levels of the fixed effects that are not absorbed."""
+MAX_DUMMIES_IN_ENGINE = 100
+MAX_HC3_TERMS_IN_ENGINE = 30
 ModelName = Literal["ols", "logit", "probit", "poisson", "negative_binomial", "iv_2sls", "mixed"]
 ErrorKind = Literal["classical", "hc1", "hc3", "cluster"]
-Columns = Annotated[Many[Name], Field(max_length=limits.MAX_COLUMNS)]
+Columns = Annotated[Many[Name], Field(max_length=MAX_COLUMNS)]
 Interaction = Annotated[Name | list[Name], WithJsonSchema({"type": "string"})]
 """Declared as 'a:b', because hosts reject unions, and also taken as a list of names."""
-
 BINARY_MODELS = ("logit", "probit")
 COUNT_MODELS = ("poisson", "negative_binomial")
-
 _ONLY_FOR = {"endogenous": "iv_2sls", "instruments": "iv_2sls", "random_intercept": "mixed"}
 _NOT_FOR = {
     "success_value": COUNT_MODELS,
@@ -32,6 +41,14 @@ _ERRORS_OFFERED = {"iv_2sls": ("classical", "hc1", "cluster"), "mixed": ("classi
 _SINGLES = ("outcome_column", "cluster_column", "random_intercept")
 _LISTS = ("predictors", "categorical", "fixed_effects", "endogenous", "instruments")
 _EXCLUSIVE = ("outcome_column", "predictors", "fixed_effects", "endogenous", "instruments")
+
+
+def needs_rows(cause: str, hard_limit: int) -> StatError:
+    return StatError(
+        Code.TOO_MANY_ROWS,
+        f"{cause} Or pass scope='sample' with max_rows={hard_limit}, to fit on the rows "
+        "themselves.",
+    )
 
 
 class Specification(Arguments):
@@ -50,13 +67,13 @@ class Specification(Arguments):
     )
     interactions: Many[Interaction] = Field(
         [],
-        max_length=limits.MAX_INTERACTIONS,
+        max_length=MAX_INTERACTIONS,
         description="Products of two or three columns, each as 'a:b'; 'a:a' is a square. Their "
         "lower-order terms are added.",
     )
     fixed_effects: Many[Name] = Field(
         [],
-        max_length=limits.MAX_FIXED_EFFECTS,
+        max_length=MAX_FIXED_EFFECTS,
         description="Columns whose levels each get an intercept that is not reported.",
     )
     standard_errors: ErrorKind | None = Field(
@@ -134,7 +151,7 @@ def _interacting_columns(interaction: str | list[str], table: Table) -> list[str
     if isinstance(interaction, list):
         return interaction
     names = {column.name.casefold() for column in table.columns}
-    splits = _splits(interaction, names, limits.MAX_INTERACTION_ORDER)
+    splits = _splits(interaction, names, MAX_INTERACTION_ORDER)
     readings = [parts for parts in splits if len(parts) > 1]
     if len(readings) > 1:
         raise invalid_request(
@@ -180,9 +197,9 @@ def _require_one_role_each(specification: Specification) -> None:
 
 def _require_sound_interactions(specification: Specification) -> None:
     for columns in specification.interactions:
-        if not 2 <= len(columns) <= limits.MAX_INTERACTION_ORDER:
+        if not 2 <= len(columns) <= MAX_INTERACTION_ORDER:
             raise invalid_request(
-                f"An interaction has 2 to {limits.MAX_INTERACTION_ORDER} columns, as in 'a:b', "
+                f"An interaction has 2 to {MAX_INTERACTION_ORDER} columns, as in 'a:b', "
                 f"but one has {len(columns)}: {listed(columns, most=5)}."
             )
         if specification.outcome_column in columns:

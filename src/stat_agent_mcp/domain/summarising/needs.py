@@ -1,8 +1,10 @@
-"""What a procedure asks a repository for."""
+"""What an analysis asks a repository for, and how a repository finds the reducer that answers."""
 
-from collections.abc import Collection, Sequence
+import importlib
+import pkgutil
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.limits import Extraction
@@ -31,6 +33,8 @@ MAX_CELLS = 20_000
 """The most combinations of categories that one summary may hold."""
 
 S_co = TypeVar("S_co", covariant=True)
+Rows = TypeVar("Rows")
+S = TypeVar("S")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -158,3 +162,34 @@ def not_binary(columns: Collection[str], values: str) -> StatError:
         "Keep two with where; "
         "or use chi_square_test for categories, or welch_t_test for amounts.",
     )
+
+
+N = TypeVar("N", bound=Need[Any])
+
+Reducer = Callable[[Rows, N], Summarised[S]]
+
+
+class Reducers(Generic[Rows]):
+    def __init__(self) -> None:
+        self._by_kind: dict[type, Reducer[Rows, Any, Any]] = {}
+
+    def register(self, kind: type[Need[S]]) -> Callable[[Reducer[Rows, N, S]], Reducer[Rows, N, S]]:
+        """A decorator. mypy refuses a reducer whose summary is not the one that `kind` declares."""
+
+        def add(reducer: Reducer[Rows, N, S]) -> Reducer[Rows, N, S]:
+            self._by_kind[kind] = reducer
+            return reducer
+
+        return add
+
+    def discover(self, package: str) -> None:
+        """Import every module of the package, so that a new one needs no listing."""
+        for module in pkgutil.iter_modules(importlib.import_module(package).__path__):
+            importlib.import_module(f"{package}.{module.name}")
+
+    def __getitem__(self, kind: type[Need[S]]) -> Reducer[Rows, Need[S], S]:
+        """Its own reducer, or that of the nearest need that it extends."""
+        for base in kind.__mro__:
+            if base in self._by_kind:
+                return self._by_kind[base]
+        raise NotImplementedError(f"{kind.__name__} has no reducer")

@@ -1,4 +1,4 @@
-"""Base classes for what crosses the wire, and the argument types that hosts really send."""
+"""Base classes for what crosses the wire, the argument types that hosts send, and their checks."""
 
 import json
 import math
@@ -25,6 +25,7 @@ from stat_agent_mcp.domain.values import Scalar, to_json
 MAX_TEXT_ARGUMENT = 1000
 
 T = TypeVar("T")
+_MOST_FAULTS = 5
 
 
 class Model(BaseModel):
@@ -109,8 +110,6 @@ Sparse = Annotated[T | None, Field(exclude_if=_is_none)]
 
 
 A = TypeVar("A", bound=Arguments)
-
-_MOST_FAULTS = 5
 
 
 def parse(model: type[A], given: Mapping[str, object], taker: str, also: Iterable[str] = ()) -> A:

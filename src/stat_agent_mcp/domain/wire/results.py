@@ -1,4 +1,4 @@
-"""What a result can say of itself, so that nothing has to search its JSON."""
+"""What a result says of itself, so that nothing has to search its JSON: rows, tests and pages."""
 
 import base64
 from abc import ABC, abstractmethod
@@ -14,6 +14,17 @@ from stat_agent_mcp.domain.receipts import Receipt
 from stat_agent_mcp.domain.summarising.accounting import RowAccount
 from stat_agent_mcp.domain.values import LARGEST_EXACT_INTEGER
 from stat_agent_mcp.domain.wire.models import Integer, Model
+
+MAX_REPLY_CHARACTERS = 30_000
+RESULT_CHARACTERS = MAX_REPLY_CHARACTERS - 500
+"""What a result may take, leaving room for the envelope around it."""
+PAGE_CHARACTERS = 22_000
+"""What a page's items may take, leaving room for the rest of the reply."""
+Offset = Annotated[
+    Integer,
+    Field(ge=0, le=LARGEST_EXACT_INTEGER, description="The next_offset of the previous page."),
+]
+M = TypeVar("M", bound=Model)
 
 
 @dataclass(frozen=True)
@@ -73,20 +84,6 @@ class Concluded(Protocol):
 class Paged(Protocol):
     @property
     def next_offset(self) -> int | None: ...
-
-
-MAX_REPLY_CHARACTERS = 30_000
-RESULT_CHARACTERS = MAX_REPLY_CHARACTERS - 500
-"""What a result may take, leaving room for the envelope around it."""
-PAGE_CHARACTERS = 22_000
-"""What a page's items may take, leaving room for the rest of the reply."""
-
-Offset = Annotated[
-    Integer,
-    Field(ge=0, le=LARGEST_EXACT_INTEGER, description="The next_offset of the previous page."),
-]
-
-M = TypeVar("M", bound=Model)
 
 
 def page(items: Iterable[M]) -> list[M]:

@@ -3,22 +3,26 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from stat_agent_mcp.domain.names import MASK
-from stat_agent_mcp.domain.notes.model import Join
-from stat_agent_mcp.domain.notes.survey import Survey
+from stat_agent_mcp.domain.notes import Join, Survey
 from stat_agent_mcp.domain.values import listed, quoted
-from stat_agent_mcp.presentation.notes import layout, markdown
-from stat_agent_mcp.presentation.notes.layout import OVERVIEW, Documents, file_of, with_block
+from stat_agent_mcp.presentation.notes import markdown, reading
 from stat_agent_mcp.presentation.notes.markdown import appended, code, codes, grid, todo
-from stat_agent_mcp.presentation.notes.reading import read_notes
+from stat_agent_mcp.presentation.notes.reading import (
+    OVERVIEW,
+    Documents,
+    file_of,
+    read_notes,
+    with_block,
+)
 
 # The excluded tables come last. Right after Tables, a typo in their heading would allow them all.
 _BLANK_SECTIONS = {
-    layout.TABLES: "<!-- Only these can be read. Delete a line to take one off for good. -->",
-    layout.JOINS: todo("joins that the database does not declare"),
-    layout.VOCABULARY: todo('your team\'s terms, each as a list item "- term: meaning"'),
+    reading.TABLES: "<!-- Only these can be read. Delete a line to take one off for good. -->",
+    reading.JOINS: todo("joins that the database does not declare"),
+    reading.VOCABULARY: todo('your team\'s terms, each as a list item "- term: meaning"'),
     "Examples": todo("common questions, each with the SQL that answers it"),
     "Pitfalls": todo("what a newcomer to this data gets wrong"),
-    layout.EXCLUDED: "<!-- Never read or drafted. Move a line up to Tables to offer it again. -->",
+    reading.EXCLUDED: "<!-- Never read or drafted. Move a line up to Tables to offer it again. -->",
 }
 
 
@@ -39,14 +43,14 @@ def redrafted(
     notes, off = read_notes(documents), taken_off(documents, tables)
     drafts = {survey.table.name: survey for survey in surveys if survey.table.name not in off}
     overview = documents.get(OVERVIEW) or _blank_overview()
-    overview = appended(overview, layout.TABLES, _entries(drafts.keys() - notes.tables.keys()))
-    overview = appended(overview, layout.EXCLUDED, _entries(off - notes.excluded))
+    overview = appended(overview, reading.TABLES, _entries(drafts.keys() - notes.tables.keys()))
+    overview = appended(overview, reading.EXCLUDED, _entries(off - notes.excluded))
     files = {
         file_of(name): drafted_table(x, documents.get(file_of(name))) for name, x in drafts.items()
     }
     merged = read_notes({**documents, **files, OVERVIEW: overview})
-    joins = [layout.join_line(join) for table in merged.tables.values() for join in table.joins]
-    return {OVERVIEW: with_block(overview, layout.JOINS, joins), **files}
+    joins = [reading.join_line(join) for table in merged.tables.values() for join in table.joins]
+    return {OVERVIEW: with_block(overview, reading.JOINS, joins), **files}
 
 
 def loose_ends(documents: Documents, surveys: Sequence[Survey]) -> Iterator[str]:
@@ -56,7 +60,7 @@ def loose_ends(documents: Documents, surveys: Sequence[Survey]) -> Iterator[str]
         if gone := notes.about(table.name).meanings.keys() - {x.name for x in table.columns}:
             yield f"{quoted(table.name)} has no column {listed(sorted(gone))}; the notes were kept."
     for file in [OVERVIEW, *(file_of(survey.table.name) for survey in surveys)]:
-        for block in layout.edited_blocks(documents.get(file, "")):
+        for block in reading.edited_blocks(documents.get(file, "")):
             yield (
                 f"The drafted block '{block}' in {file} was edited, so it was left as it is. To "
                 "renew it, move your words outside its markers and delete it."
@@ -65,7 +69,7 @@ def loose_ends(documents: Documents, surveys: Sequence[Survey]) -> Iterator[str]
 
 def _blank_overview() -> str:
     sections = (f"## {heading}\n\n{hint}" for heading, hint in _BLANK_SECTIONS.items())
-    return "\n\n".join([layout.VERSION_LINE, "# Schema notes", *sections]) + "\n"
+    return "\n\n".join([reading.VERSION_LINE, "# Schema notes", *sections]) + "\n"
 
 
 def _entries(tables: Collection[str]) -> list[str]:
@@ -75,14 +79,14 @@ def _entries(tables: Collection[str]) -> list[str]:
 def drafted_table(survey: Survey, existing: str | None) -> str:
     """One table's file. A draft adds entries and renews its own blocks; it removes nothing."""
     text = existing or _blank_table(survey.table.name)
-    present = markdown.names_under(text, layout.COLUMNS)
+    present = markdown.names_under(text, reading.COLUMNS)
     new = [column.name for column in survey.table.columns if column.name not in present]
-    text = appended(text, layout.COLUMNS, [f"- {code(name)}: {todo('meaning')}" for name in new])
+    text = appended(text, reading.COLUMNS, [f"- {code(name)}: {todo('meaning')}" for name in new])
     for heading, lines in (
-        (layout.STRUCTURE, _structure),
-        (layout.KEYS, _keys),
-        (layout.VALUES, _values),
-        (layout.SAMPLES, _samples),
+        (reading.STRUCTURE, _structure),
+        (reading.KEYS, _keys),
+        (reading.VALUES, _values),
+        (reading.SAMPLES, _samples),
     ):
         text = with_block(text, heading, list(lines(survey)))
     return text
@@ -90,11 +94,11 @@ def drafted_table(survey: Survey, existing: str | None) -> str:
 
 def _blank_table(table: str) -> str:
     parts = [
-        layout.VERSION_LINE,
+        reading.VERSION_LINE,
         f"# {code(table)}",
-        f"## {layout.PURPOSE}",
+        f"## {reading.PURPOSE}",
         todo("what one row stands for, and what the table is used for"),
-        f"## {layout.COLUMNS}",
+        f"## {reading.COLUMNS}",
         "## Pitfalls",
         todo("rows to leave out, units, time zones, and whatever else misleads a newcomer"),
     ]
@@ -120,7 +124,7 @@ def _keys(survey: Survey) -> Iterator[str]:
         yield f"- Primary key ({codes(table.primary_key)})"
     for key in survey.links.foreign_keys:
         target = key.referenced_table, tuple(key.referenced_columns)
-        yield layout.join_line(Join(table.name, tuple(key.columns), *target))
+        yield reading.join_line(Join(table.name, tuple(key.columns), *target))
     for index in survey.links.indexes:
         kind = "Unique index" if index.unique else "Index"
         reach = ", on some rows only" if index.partial else ""
@@ -130,7 +134,7 @@ def _keys(survey: Survey) -> Iterator[str]:
 def _values(survey: Survey) -> Iterator[str]:
     if survey.values:
         yield (
-            layout.EVERY_ROW if survey.has_every_value else "Among some rows; there may be others:"
+            reading.EVERY_ROW if survey.has_every_value else "Among some rows; there may be others:"
         )
         yield ""
         yield from (f"- {code(name)}: {codes(seen)}" for name, seen in survey.values.items())

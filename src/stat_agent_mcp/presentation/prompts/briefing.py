@@ -4,15 +4,15 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from stat_agent_mcp.domain.asking.questions import mentions, overlap, stems
+from stat_agent_mcp.domain.asking.conversation import mentions, overlap, stems
 from stat_agent_mcp.domain.links import ForeignKey, Links
 from stat_agent_mcp.domain.names import is_secret
-from stat_agent_mcp.domain.notes.model import Notes, TableNotes
+from stat_agent_mcp.domain.notes import Notes, TableNotes
 from stat_agent_mcp.domain.queries import DescribedGrammar, Grammar, TableNames
 from stat_agent_mcp.domain.tables import Column, Table, TableEntry
 from stat_agent_mcp.domain.values import to_json
-from stat_agent_mcp.presentation.notes.layout import join_line
 from stat_agent_mcp.presentation.notes.markdown import code, codes
+from stat_agent_mcp.presentation.notes.reading import join_line
 
 _LONGEST_COMMENT = 200
 _SHARE_FOR_TABLES, _SHARE_FOR_ONE_TABLE, _SHARE_FOR_NAMES = 0.6, 0.3, 0.1

@@ -6,7 +6,7 @@ from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.journal import Call
 from stat_agent_mcp.domain.wire.replies import Reply
 from stat_agent_mcp.domain.workspaces import Routing
-from stat_agent_mcp.ports.workspaces import Jobs, Workspaces
+from stat_agent_mcp.ports.workers import Jobs, Workspaces
 from stat_agent_mcp.use_cases.workspaces.jobs import report_of
 
 

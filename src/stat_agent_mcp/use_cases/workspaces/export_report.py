@@ -14,7 +14,7 @@ from stat_agent_mcp.domain.journal import Entry, Report, tests_in
 from stat_agent_mcp.domain.wire.models import Model, Name
 from stat_agent_mcp.domain.workspaces import InWorkspace
 from stat_agent_mcp.ports.reports import Formats, Outbox, WriteScript
-from stat_agent_mcp.ports.workspaces import Workspaces
+from stat_agent_mcp.ports.workers import Workspaces
 
 Format = Literal["html", "markdown", "python"]
 

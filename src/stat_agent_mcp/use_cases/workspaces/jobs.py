@@ -9,7 +9,7 @@ from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.wire.models import Arguments, Name, Sparse
 from stat_agent_mcp.domain.wire.results import Illustrated
 from stat_agent_mcp.domain.workspaces import JobState
-from stat_agent_mcp.ports.workspaces import Job, Jobs
+from stat_agent_mcp.ports.workers import Job, Jobs
 
 
 class JobRequest(Arguments):

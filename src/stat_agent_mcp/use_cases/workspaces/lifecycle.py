@@ -10,7 +10,7 @@ from stat_agent_mcp.domain.journal import Entry, JournalTest, tests_in
 from stat_agent_mcp.domain.wire.models import Arguments, Model, Sparse
 from stat_agent_mcp.domain.wire.results import Concluded, Offset, next_offset, page
 from stat_agent_mcp.domain.workspaces import InWorkspace, WorkspaceName, WorkspaceState
-from stat_agent_mcp.ports.workspaces import Workspace, Workspaces
+from stat_agent_mcp.ports.workers import Workspace, Workspaces
 
 _RECEIPT_IN_BRIEF = {"request_hash", "summary_fingerprint"}
 _MOST_TESTS_SHOWN = 40

@@ -1,7 +1,7 @@
 """Summaries computed inside the engine over every selected row, a module for each kind."""
 
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
-from stat_agent_mcp.domain.summarising.reducers import Reducers
+from stat_agent_mcp.domain.summarising.needs import Reducers
 
 reducers: Reducers[SelectedRows] = Reducers()
 reducers.discover(__name__)

@@ -24,7 +24,6 @@ from stat_agent_mcp.adapters.sql.statements import (
 )
 from stat_agent_mcp.adapters.sql.summaries import reducers
 from stat_agent_mcp.domain.libraries import np
-from stat_agent_mcp.domain.regression.distinct_rows import DistinctRows
 from stat_agent_mcp.domain.regression.needs import (
     FULL_LEVERAGE,
     Between,
@@ -33,7 +32,7 @@ from stat_agent_mcp.domain.regression.needs import (
     Influence,
     InfluenceOf,
 )
-from stat_agent_mcp.domain.regression.regressors import Regressor, expanded
+from stat_agent_mcp.domain.regression.regressors import DistinctRows, Regressor, expanded
 from stat_agent_mcp.domain.summarising.accounting import Census
 from stat_agent_mcp.domain.summarising.needs import Need, Summarised
 from stat_agent_mcp.domain.summarising.summaries import Array, Key

@@ -2,17 +2,8 @@
 
 from stat_agent_mcp.adapters.tools.tool import AnyTool, Command, Tool
 from stat_agent_mcp.adapters.tools.toolsets.sql import RUN_ITS_SQL
-from stat_agent_mcp.presentation.document import (
-    Document,
-    Listing,
-    Paragraph,
-    result_document,
-)
-from stat_agent_mcp.presentation.figures import (
-    counted,
-    grid,
-    verbatim,
-)
+from stat_agent_mcp.presentation.document import Document, Listing, Paragraph, result_document
+from stat_agent_mcp.presentation.figures import counted, grid, verbatim
 from stat_agent_mcp.use_cases.ask_database import Answer, AskRequest
 from stat_agent_mcp.use_cases.refine_question import Refinement, RefineRequest
 

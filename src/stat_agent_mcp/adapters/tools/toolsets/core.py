@@ -4,11 +4,7 @@ from stat_agent_mcp.adapters.tools.tool import AnyTool, Command, Tool
 from stat_agent_mcp.domain.procedures.base import Guide
 from stat_agent_mcp.domain.profiling import ColumnProfile
 from stat_agent_mcp.presentation import guidance
-from stat_agent_mcp.presentation.document import (
-    Document,
-    notes,
-    result_document,
-)
+from stat_agent_mcp.presentation.document import Document, notes, result_document
 from stat_agent_mcp.presentation.figures import (
     Record,
     assumed,

@@ -21,6 +21,7 @@ Connection = duckdb.DuckDBPyConnection
 
 _BATCH = 1024
 _PATH = re.compile(r"""(["'])(?:[A-Za-z]:)?[/\\].*?\1""")
+_SO_FAR = "OVER (ROWS UNBOUNDED PRECEDING)"
 
 
 def settings() -> dict[str, Any]:
@@ -95,9 +96,6 @@ def explained(deadline: Deadline) -> Iterator[None]:
             ) from error
         reason = _PATH.sub("(the file)", str(error).partition("\n\nLINE")[0])
         raise StatementError("DuckDB", reason) from error
-
-
-_SO_FAR = "OVER (ROWS UNBOUNDED PRECEDING)"
 
 
 def running_totals(statement: str, by: str, totals: Mapping[str, str]) -> Relation:

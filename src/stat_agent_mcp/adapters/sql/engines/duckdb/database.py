@@ -15,8 +15,7 @@ from stat_agent_mcp.adapters.sql.engines.duckdb.connection import (
 )
 from stat_agent_mcp.adapters.sql.engines.duckdb.dialect import DuckDbDialect, kind_of
 from stat_agent_mcp.adapters.sql.engines.duckdb.querying import DuckDbQuerying
-from stat_agent_mcp.adapters.sql.schemas import CatalogEntry, SchemaSession, short
-from stat_agent_mcp.adapters.sql.session import Record
+from stat_agent_mcp.adapters.sql.session import CatalogEntry, Record, SchemaSession, short
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.links import Links

@@ -21,7 +21,7 @@ from stat_agent_mcp.adapters.sql.engines.duckdb.connection import (
 )
 from stat_agent_mcp.adapters.sql.engines.duckdb.dialect import ParquetDialect, kind_of
 from stat_agent_mcp.adapters.sql.engines.duckdb.querying import DuckDbQuerying
-from stat_agent_mcp.adapters.sql.schemas import short
+from stat_agent_mcp.adapters.sql.session import short
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.tables import Column, Table, TableEntry

@@ -13,8 +13,7 @@ from pyspark.sql.connect.client.retries import DefaultPolicy
 from pyspark.sql.connect.session import SparkSession
 
 from stat_agent_mcp.adapters.sql import faults
-from stat_agent_mcp.adapters.sql.engines.spark.cluster import Cluster
-from stat_agent_mcp.adapters.sql.engines.spark.session import SparkSqlSession
+from stat_agent_mcp.adapters.sql.engines.spark.session import Cluster, SparkSqlSession
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import StatError
 

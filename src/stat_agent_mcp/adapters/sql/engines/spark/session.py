@@ -1,17 +1,83 @@
-"""Spark's catalogue, and forms of ranking and sampling that stay spread over the cluster."""
+"""A Spark cluster's catalogue, and ways to rank and sample that stay spread over its workers."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import datetime as dt
+import threading
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, wait
+from contextlib import suppress
 from itertools import accumulate
+from typing import Any, TypeVar
 
-from stat_agent_mcp.adapters.sql.engines.spark.cluster import Cluster
+from pyspark.sql.connect.functions import lit
+from pyspark.sql.connect.plan import SQL
+from pyspark.sql.connect.session import SparkSession
+
 from stat_agent_mcp.adapters.sql.engines.spark.dialect import SparkDialect, kind_of
-from stat_agent_mcp.adapters.sql.schemas import CatalogEntry, SchemaSession, short
-from stat_agent_mcp.adapters.sql.session import Record
+from stat_agent_mcp.adapters.sql.session import CatalogEntry, Record, SchemaSession, short
 from stat_agent_mcp.adapters.sql.statements import Relation, bound, nested
+from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.limits import Scope
 from stat_agent_mcp.domain.tables import Column, Table
 
+T = TypeVar("T")
+
+_POLL_SECONDS = 0.05
+_CANCEL_ATTEMPTS, _CANCEL_SECONDS = 20, 0.5
 _RANGES = 32
+
+
+class Cluster:
+    """One call's use of a shared session. Its tag lets it cancel its own work and no other."""
+
+    def __init__(self, spark: SparkSession, deadline: Deadline) -> None:
+        self.spark, self.deadline = spark, deadline
+        self._tag = uuid.uuid4().hex
+
+    def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[Record]:
+        named = {
+            f"p{position}": lit(str(value) if isinstance(value, dt.datetime) else value)
+            for position, value in enumerate(parameters, 1)
+        }
+        # One round trip, where `sql().collect()` takes three and analyses the statement twice.
+        plan, client = SQL(sql, named_args=named), self.spark.client
+        table, *_ = self.awaited(lambda: client.to_table(plan.to_proto(client), {}))
+        return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
+
+    def awaited(self, request: Callable[[], T]) -> T:
+        """The client may wait for ever, so it is left behind on a thread if the cluster hangs."""
+
+        def tagged() -> T:
+            self.spark.addTag(self._tag)
+            return request()
+
+        answer = _started(tagged)
+        while not wait([answer], _POLL_SECONDS).done:
+            if self.deadline.is_over:
+                wait([_started(lambda: self._cancel(answer))], _CANCEL_SECONDS)
+                raise self.deadline.error()
+        return answer.result()
+
+    def _cancel(self, answer: Future[Any]) -> None:
+        for _ in range(_CANCEL_ATTEMPTS):  # An interrupt that arrives before its statement is lost.
+            with suppress(Exception):
+                self.spark.interruptTag(self._tag)
+            if wait([answer], _CANCEL_SECONDS).done:
+                return
+
+
+def _started(work: Callable[[], T]) -> Future[T]:
+    """Not an executor's thread, which Python would wait for at exit."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="spark", daemon=True).start()
+    return future
 
 
 class SparkSqlSession(SchemaSession):

@@ -1,19 +1,188 @@
-"""Opening a SQLite file so that nothing can write to it."""
+"""A SQLite file, opened so that nothing can write to it: its catalogue and its quick scans."""
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
-from stat_agent_mcp.adapters.sql.engines.sqlite.session import SqliteSession
+from stat_agent_mcp.adapters.sql.engines.sqlite.dialect import (
+    SqliteDialect,
+    is_broken_text,
+    kind_of,
+)
+from stat_agent_mcp.adapters.sql.engines.sqlite.querying import SqliteQuerying
 from stat_agent_mcp.adapters.sql.faults import StatementError
+from stat_agent_mcp.adapters.sql.session import Record, Session
+from stat_agent_mcp.adapters.sql.statements import (
+    TRUE,
+    Aggregation,
+    Relation,
+    all_of,
+    any_of,
+    bound,
+)
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.limits import Scope
+from stat_agent_mcp.domain.links import Links
+from stat_agent_mcp.domain.tables import Column, Table, TableEntry
 
+_ROWID_NAMES = ("rowid", "_rowid_", "oid")
+_MOST_SEPARATE_KEYS = 8
+_HIDDEN_COLUMN = 1
+# A key may name its table in any case, and may leave the primary key's columns unsaid.
+_FOREIGN_KEYS = """
+    SELECT k.id, t.name, k."from", c.name
+    FROM pragma_foreign_key_list(:p1) k
+    JOIN sqlite_master t ON t.type = 'table' AND t.name = k."table" COLLATE NOCASE
+    JOIN pragma_table_xinfo(t.name) c ON coalesce(c.name = k."to" COLLATE NOCASE, c.pk = k.seq + 1)
+    ORDER BY k.id, k.seq
+"""
+_INDEXES = """
+    SELECT i.name, i."unique", i.partial, c.name
+    FROM pragma_index_list(:p1) i JOIN pragma_index_info(i.name) c
+    WHERE i.origin != 'pk' ORDER BY i.name, c.seqno
+"""
 _LOCK_WAIT_SECONDS = 3.0
 _MOST_THREADS = 4
 _SMALLEST_FILE_FOR_THREADS = 4_000_000
+
+
+class SqliteSession(Session):
+    dialect = SqliteDialect()
+
+    def __init__(self, connections: Sequence[sqlite3.Connection], deadline: Deadline) -> None:
+        super().__init__(deadline)
+        self._connections = connections
+        self._rowids: dict[str, str] = {}
+
+    def version(self) -> str:
+        return sqlite3.sqlite_version
+
+    def tables(self) -> list[TableEntry]:
+        found = self.execute(
+            "SELECT name, type FROM pragma_table_list WHERE schema = 'main' AND type != 'shadow' "
+            r"AND name NOT LIKE 'sqlite\_%' ESCAPE '\'"
+        )
+        return [TableEntry(name=n, table_type="view" if t == "view" else "table") for n, t in found]
+
+    def describe(self, name: str) -> Table:
+        [(kind, without_rowid)] = self.execute(
+            "SELECT type, wr FROM pragma_table_list(:p1)", [name]
+        )
+        rows = list(
+            self.execute("SELECT name, type, pk, hidden FROM pragma_table_xinfo(:p1)", [name])
+        )
+        columns = tuple(
+            Column(n, t, kind_of(t)) for n, t, _, hidden in rows if hidden != _HIDDEN_COLUMN
+        )
+        key = tuple(row[0] for row in sorted(rows, key=lambda row: row[2]) if row[2])
+        taken = {column.name.lower() for column in columns}
+        rowid = [alias for alias in _ROWID_NAMES if alias not in taken][:1]
+        if kind == "table" and not without_rowid and rowid:
+            self._rowids[name] = rowid[0]
+        return Table(
+            name, columns, key, order=key or (tuple(rowid) if name in self._rowids else ())
+        )
+
+    def execute(self, sql: str, parameters: Sequence[object] = ()) -> Iterator[Record]:
+        return self._connections[0].execute(sql, _named(parameters))
+
+    def links(self, name: str) -> Links:
+        return Links.of(list(self.execute(_FOREIGN_KEYS, [name])), self.execute(_INDEXES, [name]))
+
+    def queries(self) -> SqliteQuerying:
+        return SqliteQuerying(self, self._connections[0])
+
+    def interrupt(self) -> None:
+        for connection in self._connections:
+            connection.interrupt()
+
+    def aggregate(self, table: Table, aggregation: Aggregation) -> list[Record]:
+        """Scan ranges of rowids on threads, which SQLite runs outside the interpreter's lock."""
+        if table.name not in self._rowids:
+            return super().aggregate(table, aggregation)
+        parts = [
+            replace(aggregation, relation=self._in_rowid_order(aggregation.relation).where(part))
+            for part in self._rowid_ranges(table)
+        ]
+        with ThreadPoolExecutor(len(parts)) as threads:
+            found = threads.map(self._aggregate_by_key, self._connections, parts)
+            return [record for records in found for record in records]
+
+    def sample(
+        self, table: Table, relation: Relation, values: Sequence[str], scope: Scope, population: int
+    ) -> Iterator[Record]:
+        """Hop from row to row with OFFSET, which is many times quicker than numbering them all."""
+        rowid = self._rowids.get(table.name)
+        if rowid is None or not self._is_in_rowid_order(table):
+            yield from super().sample(table, relation, values, scope, population)
+            return
+        ahead = self._in_rowid_order(relation).where(f"{rowid} >= :start")
+        sql, parameters = self.prepared(
+            ahead.select([rowid, *values], f"ORDER BY {rowid} LIMIT 1 OFFSET :gap")
+        )
+        named, start = _named(parameters), -(2**63)
+        for previous, position in pairwise([-1, *scope.sample_positions(population)]):
+            self.deadline.check()
+            hop = named | {"start": start, "gap": position - previous - 1}
+            [(found, *record)] = self._connections[0].execute(sql, hop)
+            start = found + 1
+            yield record
+
+    def _aggregate_by_key(self, connection: sqlite3.Connection, whole: Aggregation) -> list[Record]:
+        """SQLite's GROUP BY sorts every row, so scanning once for each of a few keys is quicker."""
+
+        def run(aggregation: Aggregation) -> list[Record]:
+            sql, parameters = self.prepared(aggregation.sql())
+            return connection.execute(sql, _named(parameters)).fetchall()
+
+        if not 0 < len(whole.likely_keys) <= _MOST_SEPARATE_KEYS:
+            return run(whole)
+        records: list[Record] = []
+        separate = []
+        for key in whole.likely_keys:
+            has_key = all_of(
+                f"{x} IS {bound(value)}" for x, value in zip(whole.keys, key, strict=True)
+            )
+            [totals] = run(replace(whole, keys=(), relation=whole.relation.where(has_key)))
+            records += [(*key, *totals)] if totals[whole.add("count", "*")] else []
+            separate.append(has_key)
+        return records + run(
+            replace(whole, relation=whole.relation.where(f"NOT {any_of(separate)}"))
+        )
+
+    def _rowid_ranges(self, table: Table) -> list[str]:
+        rowid, source, count = self._rowids[table.name], self.source(table), len(self._connections)
+        [(low, high)] = self.execute(
+            f"SELECT (SELECT min({rowid}) FROM {source}), (SELECT max({rowid}) FROM {source})"
+        )
+        if count == 1 or low is None:
+            return [TRUE]
+        edges = [low + (high + 1 - low) * part // count for part in range(count + 1)]
+        return [f"{rowid} BETWEEN {bound(a)} AND {bound(b - 1)}" for a, b in pairwise(edges)]
+
+    def _is_in_rowid_order(self, table: Table) -> bool:
+        types = [table.column(name).database_type.upper() for name in table.primary_key]
+        return types in ([], ["INTEGER"])
+
+    @staticmethod
+    def _in_rowid_order(relation: Relation) -> Relation:
+        return replace(relation, source=f"{relation.source} NOT INDEXED")
+
+
+def _named(parameters: Sequence[object]) -> dict[str, Any]:
+    return {
+        f"p{position}": str(value).encode(errors="surrogateescape")
+        if is_broken_text(value)
+        else value
+        for position, value in enumerate(parameters, 1)
+    }
 
 
 class SqliteEngine:

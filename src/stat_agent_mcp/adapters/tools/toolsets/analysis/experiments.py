@@ -3,11 +3,7 @@
 from stat_agent_mcp.adapters.tools.tool import AnyTool, Command, Tool
 from stat_agent_mcp.domain.experiments.results import MetricComparison
 from stat_agent_mcp.domain.procedures.base import Guide
-from stat_agent_mcp.presentation.document import (
-    Document,
-    notes,
-    result_document,
-)
+from stat_agent_mcp.presentation.document import Document, notes, result_document
 from stat_agent_mcp.presentation.figures import (
     Record,
     assumed,

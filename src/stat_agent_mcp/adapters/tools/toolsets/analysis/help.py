@@ -16,11 +16,7 @@ from stat_agent_mcp.domain.procedures.catalogue import CATALOGUE
 from stat_agent_mcp.domain.regression.guides import GUIDES
 from stat_agent_mcp.domain.values import listed, quoted
 from stat_agent_mcp.domain.wire.models import Arguments, Model, Name, Sparse
-from stat_agent_mcp.presentation.document import (
-    Document,
-    Paragraph,
-    result_document,
-)
+from stat_agent_mcp.presentation.document import Document, Paragraph, result_document
 from stat_agent_mcp.presentation.figures import assumed, grid
 
 TopicKind = Literal["tool", "test", "model"]

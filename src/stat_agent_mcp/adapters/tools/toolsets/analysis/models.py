@@ -2,18 +2,8 @@
 
 from stat_agent_mcp.adapters.tools.tool import AnyTool, Command, Tool
 from stat_agent_mcp.domain.procedures.base import Guide
-from stat_agent_mcp.presentation.document import (
-    Document,
-    notes,
-    result_document,
-)
-from stat_agent_mcp.presentation.figures import (
-    assumed,
-    grid,
-    label,
-    picked,
-    success,
-)
+from stat_agent_mcp.presentation.document import Document, notes, result_document
+from stat_agent_mcp.presentation.figures import assumed, grid, label, picked, success
 from stat_agent_mcp.use_cases.fit_model import FitModelRequest, FittedModel
 
 _FIT = ("n_observations", "n_clusters", "log_likelihood", "aic", "residual_standard_error")

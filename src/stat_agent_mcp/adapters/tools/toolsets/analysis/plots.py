@@ -6,16 +6,8 @@ from itertools import pairwise
 from stat_agent_mcp.adapters.tools.tool import AnyTool, Command, Tool
 from stat_agent_mcp.domain.charts.figures import Series
 from stat_agent_mcp.domain.procedures.base import Guide
-from stat_agent_mcp.presentation.document import (
-    Document,
-    Picture,
-    result_document,
-)
-from stat_agent_mcp.presentation.figures import (
-    Record,
-    grid,
-    label,
-)
+from stat_agent_mcp.presentation.document import Document, Picture, result_document
+from stat_agent_mcp.presentation.figures import Record, grid, label
 from stat_agent_mcp.use_cases.plot import PlotRequest, PlotResult
 
 

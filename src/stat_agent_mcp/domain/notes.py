@@ -1,15 +1,22 @@
-"""What the notes say, once placeholders, comments and sample rows are set aside."""
+"""Schema notes: what a draft learns about a table, and what the curated text says."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 
+from stat_agent_mcp.domain.links import Links
+from stat_agent_mcp.domain.tables import Table, TableEntry
+from stat_agent_mcp.domain.values import SHOWN_CHARACTERS, to_json
 from stat_agent_mcp.domain.wire.models import Model
 
 LONGEST_PASSAGE = 3000
 
 _LONGEST_HEADING = 200
 _PIECE = re.compile(rf".{{1,{LONGEST_PASSAGE - 1}}}(?:\n|\Z)|.{{{LONGEST_PASSAGE}}}", re.DOTALL)
+MOST_VALUES = 20
+SAMPLE_ROWS = 3
+_BINARY = bytes | bytearray | memoryview
 
 
 @dataclass(frozen=True)
@@ -70,3 +77,50 @@ def passages(sections: Mapping[str, str]) -> list[Passage]:
 def pieces(text: str) -> list[str]:
     """Cut at the ends of lines where possible. Joined, they are the text again."""
     return _PIECE.findall(text)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """It holds no cell of a secret column."""
+
+    entry: TableEntry
+    table: Table
+    links: Links
+    samples: Mapping[str, Sequence[str]]
+    values: Mapping[str, Sequence[str]]
+    has_every_value: bool
+
+
+def literal(cell: object) -> str:
+    """A cell as SQL spells it, with long text cut."""
+    if cell is None:
+        return "NULL"
+    if isinstance(cell, _BINARY):
+        return "<bytes>"
+    if isinstance(cell, int | float | Decimal):
+        return str(cell).lower()
+    return "'" + str(to_json(cell)).replace("'", "''") + "'"
+
+
+def few_values(columns: Mapping[str, Iterable[object]]) -> dict[str, list[str]]:
+    """The distinct values of each column that has only a few, all short enough to show whole."""
+    found = {name: _distinct(cells) for name, cells in columns.items()}
+    return {name: values for name, values in found.items() if values is not None}
+
+
+def _distinct(cells: Iterable[object]) -> list[str] | None:
+    seen: dict[str, object] = {}
+    for cell in cells:
+        if cell is not None:
+            seen[literal(cell)] = cell
+        if (
+            len(seen) > MOST_VALUES
+            or isinstance(cell, _BINARY)
+            or len(str(cell)) > SHOWN_CHARACTERS
+        ):
+            return None
+    return sorted(seen, key=lambda text: (_magnitude(seen[text]), text))
+
+
+def _magnitude(cell: object) -> float:
+    return float(cell) if isinstance(cell, int | float | Decimal) and cell == cell else float("inf")

@@ -1,1 +1,0 @@
-"""The layer of the SQL guard that reads a query before any engine does, with sqlglot."""

@@ -1,1 +1,0 @@
-"""What schema notes say, and what a draft of them learns from a table."""
