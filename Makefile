@@ -21,7 +21,7 @@ lint: $(INSTALLED)  ## Check style, types and the direction of imports.
 	$(BIN)/lint-imports
 
 docs: $(INSTALLED)  ## Rewrite the reference that derives from the catalogue.
-	$(BIN)/python -X utf8 -c "from stat_agent_mcp.domain.guidance import reference; print(reference(), end='')" > docs/tests.md
+	$(BIN)/python -X utf8 -m tests.support.reference > docs/tests.md
 
 benchmark: $(INSTALLED)  ## Time the server beside its peers.
 	eval "$$(.ci/services start postgres)" && $(BIN)/python -m benchmarks.speed; \

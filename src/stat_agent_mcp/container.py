@@ -16,8 +16,13 @@ from stat_agent_mcp.use_cases.guarding import Guard
 from stat_agent_mcp.use_cases.selecting import SelectRows
 
 
-def adapter(name: str) -> Callable[..., Any]:
-    return _deferred(f"adapters.{name}")
+def adapter(name: str, *arguments: object, **options: object) -> providers.Factory[Any]:
+    return providers.Factory(_deferred(f"adapters.{name}"), *arguments, **options)
+
+
+def shared(name: str, *arguments: object) -> providers.ThreadSafeSingleton[Any]:
+    """An adapter that holds state, and so is built once."""
+    return providers.ThreadSafeSingleton(_deferred(f"adapters.{name}"), *arguments)
 
 
 def use_case(name: str, *ports: object) -> providers.Factory[Any]:
@@ -25,25 +30,23 @@ def use_case(name: str, *ports: object) -> providers.Factory[Any]:
 
 
 def engine(name: str, *settings: object) -> providers.Factory[Any]:
-    return providers.Factory(adapter(f"sql.engines.{name}"), *settings)
+    return adapter(f"sql.engines.{name}", *settings)
 
 
 def endpoint(role: str, prefix: str, config: providers.Configuration) -> providers.Factory[Any]:
     """The language model whose settings' names begin with the prefix."""
     names = (f"{prefix}_{name}" for name in ("api", "url", "model", "key"))
     api, url, model, key = (getattr(config, name) for name in names)
-    address = providers.Factory(
-        adapter("language_models.endpoint:Endpoint"),
+    address = adapter(
+        "language_models.endpoint:Endpoint",
         *(role, f"STAT_MCP_{prefix.upper()}", url.as_(str), model, key, config.llm_max_tokens),
     )
     remote = providers.Selector(
         api,
-        openai=providers.Factory(adapter("language_models.openai_chat:OpenAiChat"), address),
-        anthropic=providers.Factory(
-            adapter("language_models.anthropic_messages:AnthropicMessages"), address
-        ),
+        openai=adapter("language_models.openai_chat:OpenAiChat", address),
+        anthropic=adapter("language_models.anthropic_messages:AnthropicMessages", address),
     )
-    return providers.Factory(adapter("telemetry.models:TimedModel"), remote, api, model)
+    return adapter("telemetry.models:TimedModel", remote, api, model)
 
 
 def _deferred(name: str) -> Callable[..., Any]:
@@ -74,13 +77,8 @@ class Source(containers.DeclarativeContainer):
         mysql=engine("mysql.engine:MySqlEngine", config.location, config.schemas),
         spark=engine("spark.engine:SparkEngine", config.location, config.schemas),
     )
-    sql_repository = providers.ThreadSafeSingleton(
-        adapter("sql.repository:SqlRepository"), sql_engine
-    )
-    memory_repository = providers.ThreadSafeSingleton(
-        adapter("memory.repository:MemoryRepository"),
-        providers.Callable(adapter("demo:demo_frames")),
-    )
+    sql_repository = shared("sql.repository:SqlRepository", sql_engine)
+    memory_repository = shared("memory.repository:MemoryRepository", adapter("demo:demo_frames"))
     whole_repository = providers.Selector(
         config.engine,
         memory=memory_repository,
@@ -88,16 +86,16 @@ class Source(containers.DeclarativeContainer):
     )
     notes = providers.Selector(
         config.notes_folder,
-        set=providers.ThreadSafeSingleton(adapter("notes.folder:NotesFolder"), config.notes_dir),
-        unset=providers.Factory(adapter("notes.absent:NoNotes")),
+        set=shared("notes.folder:NotesFolder", config.notes_dir),
+        unset=adapter("notes.absent:NoNotes"),
     )
     repository = providers.Selector(
         config.notes_folder,
-        set=providers.Factory(adapter("notes.allow_list:AllowListed"), whole_repository, notes),
+        set=adapter("notes.allow_list:AllowListed", whole_repository, notes),
         unset=whole_repository,
     )
-    loaded_files = providers.ThreadSafeSingleton(
-        adapter("loading.loaded_files:LoadedFiles"), config.data_dir, config.engine, config.location
+    loaded_files = shared(
+        "loading.loaded_files:LoadedFiles", config.data_dir, config.engine, config.location
     )
 
     surveyor = use_case("surveying:Surveyor", whole_repository, limits)
@@ -144,16 +142,16 @@ class Source(containers.DeclarativeContainer):
 class Container(containers.DeclarativeContainer):
     config = providers.Configuration(strict=True)
 
-    create_demo = providers.Callable(adapter("demo:create_demo"))
-    write_script = providers.Callable(adapter("scripts.writer:write_script"))
-    charts = providers.Factory(adapter("charts.charts:MatplotlibCharts"), config.image_format)
+    create_demo = adapter("demo:create_demo")
+    write_script = adapter("scripts.writer:write_script")
+    charts = adapter("charts.charts:MatplotlibCharts", config.image_format)
 
     limits = providers.Factory(
         RowLimits, config.default_row_limit, config.hard_row_limit, config.capped_by_default
     )
     guard = providers.Factory(
         Guard,
-        providers.Object(adapter("guard:check_query")),
+        providers.Object(_deferred("adapters.guard:check_query")),
         providers.Factory(CostLimits, config.query_warn_cost, config.query_reject_cost),
     )
     select_rows = providers.Factory(
@@ -163,10 +161,10 @@ class Container(containers.DeclarativeContainer):
     )
     language_model = providers.Selector(
         config.llm_endpoints,
-        none=providers.Factory(adapter("language_models.absent:NoLanguageModel")),
+        none=adapter("language_models.absent:NoLanguageModel"),
         one=endpoint("primary", "llm", config),
-        two=providers.ThreadSafeSingleton(
-            adapter("language_models.fallback:WithFallback"),
+        two=shared(
+            "language_models.fallback:WithFallback",
             endpoint("primary", "llm", config),
             endpoint("fallback", "llm_fallback", config),
         ),
@@ -190,32 +188,32 @@ class Container(containers.DeclarativeContainer):
     brief_model, ask_database = source.brief_model, source.ask_database
     evaluate, seed_fixtures = source.evaluate, source.seed_fixtures
 
-    start_worker = providers.Factory(
-        adapter("workers.process:ProcessWorker"),
+    start_worker = adapter(
+        "workers.process:ProcessWorker",
         providers.Callable(lambda settings: partial(build_worker, settings), config),
     )
-    workspaces = providers.ThreadSafeSingleton(
-        adapter("workers.registry:WorkspaceRegistry"),
+    workspaces = shared(
+        "workers.registry:WorkspaceRegistry",
         start_worker.provider,
         providers.Factory(WorkspaceLimits, config.max_workers, config.worker_idle_seconds),
     )
-    jobs = providers.ThreadSafeSingleton(adapter("workers.registry:JobRegistry"))
+    jobs = shared("workers.registry:JobRegistry")
     dispatch = use_case(
         "workspaces.dispatch:Dispatch", workspaces, jobs, config.job_timeout_seconds
     )
 
     use_cases = providers.Aggregate(
         source.container.use_cases.providers,
-        get_help=providers.Factory(adapter("tools.toolsets.analysis.help:GetHelp")),
+        get_help=adapter("tools.toolsets.analysis.help:GetHelp"),
         open_workspace=use_case("workspaces.lifecycle:OpenWorkspace", workspaces),
         workspace_status=use_case("workspaces.lifecycle:WorkspaceStatus", workspaces),
         close_workspace=use_case("workspaces.lifecycle:CloseWorkspace", workspaces),
         export_report=use_case(
             "workspaces.export_report:ExportReport",
             workspaces,
-            providers.Factory(adapter("reports.formats:TemplateFormats")),
-            providers.Object(adapter("reports.script:write_journal_script")),
-            providers.Factory(adapter("reports.outbox:OutputFolder"), config.output_dir),
+            adapter("reports.formats:TemplateFormats"),
+            providers.Object(_deferred("adapters.reports.script:write_journal_script")),
+            adapter("reports.outbox:OutputFolder", config.output_dir),
         ),
         job_status=use_case("workspaces.jobs:JobStatus", jobs),
         cancel_job=use_case("workspaces.jobs:CancelJob", jobs),
@@ -223,16 +221,18 @@ class Container(containers.DeclarativeContainer):
 
     telemetry = providers.Selector(
         config.span_export,
-        off=providers.Factory(adapter("telemetry.calls:Telemetry"), config.record_text),
-        on=providers.ThreadSafeSingleton(
-            adapter("telemetry.otel.spans:SpanTelemetry"),
+        off=adapter("telemetry.calls:Telemetry", config.record_text),
+        on=shared(
+            "telemetry.otel.spans:SpanTelemetry",
             *(config.record_text, config.otlp_endpoint, config.otlp_header_values),
         ),
     )
     toolbox_class = providers.Selector(
         config.routing,
         off=providers.Object(Toolbox),
-        on=providers.Callable(partial, adapter("tools.routing:RoutingToolbox"), dispatch),
+        on=providers.Callable(
+            partial, _deferred("adapters.tools.routing:RoutingToolbox"), dispatch
+        ),
     )
     toolbox = providers.ThreadSafeSingleton(
         lambda kind, *arguments: kind(*arguments),
@@ -252,17 +252,17 @@ class Container(containers.DeclarativeContainer):
         telemetry,
     )
 
-    calls = providers.Singleton(adapter("mcp.calls:Calls"), toolbox, config.max_concurrent_calls)
-    server = providers.Factory(adapter("mcp.server:build_server"), toolbox, calls)
+    calls = providers.Singleton(
+        _deferred("adapters.mcp.calls:Calls"), toolbox, config.max_concurrent_calls
+    )
+    server = adapter("mcp.server:build_server", toolbox, calls)
     transport = providers.Selector(
         config.transport,
-        stdio=providers.Factory(adapter("mcp.stdio:StdioTransport"), server, calls),
-        http=providers.Factory(
-            adapter("mcp.http:HttpTransport"),
+        stdio=adapter("mcp.stdio:StdioTransport", server, calls),
+        http=adapter(
+            "mcp.http:HttpTransport",
             server=server,
-            admin=providers.Factory(
-                adapter("mcp.admin:AdminRoutes"), admin_toolbox, config.introspection
-            ),
+            admin=adapter("mcp.admin:AdminRoutes", admin_toolbox, config.introspection),
             token=config.http_bearer_token,
             host=config.http_host,
             port=config.port.as_int(),
@@ -282,7 +282,7 @@ def build_worker(config: dict[str, Any]) -> Toolbox:
     """The same container in a worker process, where calls run in place and see its loaded files."""
     container = Container()
     container.config.from_dict(config | {"routing": "off", "span_export": "off"})
-    overlay = adapter("loading.overlay:WithLoadedFiles")
+    overlay = _deferred("adapters.loading.overlay:WithLoadedFiles")
     container.repository.override(
         overlay(container.repository(), container.loaded_files(), container.guard().check)
     )

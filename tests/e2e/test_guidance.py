@@ -8,6 +8,7 @@ from mcp import MCPError
 
 from stat_agent_mcp.domain.procedures.catalogue import CATALOGUE
 from stat_agent_mcp.presentation import guidance
+from tests.support.reference import reference
 
 
 def test_each_test_has_a_resource_with_its_question_assumptions_limits_and_example(host):
@@ -54,4 +55,4 @@ def test_instructions_and_descriptions_are_short_enough_for_hosts_to_keep(host):
 def test_the_reference_in_the_docs_is_current():
     page = Path(__file__).parents[2] / "docs" / "tests.md"
 
-    assert page.read_text(encoding="utf-8") == guidance.reference(), "Run `make docs`."
+    assert page.read_text(encoding="utf-8") == reference(), "Run `make docs`."

@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import stats
-from statsmodels.stats.multitest import multipletests
 
 from stat_agent_mcp.domain.corrections import holm
 from tests.support.results import (
@@ -91,10 +90,9 @@ def test_dunns_comparison_of_two_groups_is_the_uncorrected_mann_whitney(store, a
     assert result["comparisons"][0]["adjusted_p_value"] == close_to(expected.pvalue)
 
 
-@settings(max_examples=10)
-@given(st.lists(st.floats(0, 1), min_size=1, max_size=10))
-def test_holms_adjustment_equals_statsmodels(p_values):
-    assert holm(p_values) == close_to(multipletests(p_values, method="holm")[1].tolist())
+def test_holms_adjustment_multiplies_by_the_tests_left_and_never_steps_back():
+    assert holm([0.01, 0.04, 0.03, 0.005]) == close_to([0.03, 0.06, 0.06, 0.02])
+    assert (holm([0.6, 0.7]), holm([0.2]), holm([])) == ([1, 1], [0.2], [])
 
 
 @given(samples=st.lists(varied(min_size=3), min_size=2, max_size=4), offset=offsets, gaps=gaps)

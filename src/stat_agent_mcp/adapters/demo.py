@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import NormalDist
 
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import connection_failure
 from stat_agent_mcp.domain.libraries import pd
 from stat_agent_mcp.domain.selection import Row
 
@@ -35,9 +35,8 @@ def create_demo(path: Path) -> bool:
                 return False
     except (OSError, sqlite3.Error) as error:
         cause = error.strerror if isinstance(error, OSError) else error
-        raise StatError(
-            Code.CONNECTION_FAILURE,
-            f"The demo database could not be written ({cause}). Choose a writable local folder.",
+        raise connection_failure(
+            f"The demo database could not be written ({cause}). Choose a writable local folder."
         ) from error
     return True
 

@@ -31,28 +31,14 @@ logging.getLogger("sqlglot").disabled = True  # Its warnings quote the SQL.
 
 _QUERIES = (exp.Query, exp.Values, exp.Pivot)
 _NOT_READING = (
-    exp.DML,
-    exp.DDL,
-    exp.Drop,
-    exp.Alter,
-    exp.Command,
-    exp.Set,
-    exp.Use,
-    exp.Pragma,
-    exp.Describe,
-    exp.Show,
-    exp.Into,
-    exp.Lock,
-    exp.NextValueFor,
-)
+    exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Command, exp.Set, exp.Use, exp.Pragma, exp.Describe,
+    exp.Show, exp.Into, exp.Lock, exp.NextValueFor,
+)  # fmt: skip
 _PARAMETERS = (exp.Placeholder, exp.Parameter, exp.SessionParameter)
 RANDOM_FUNCTIONS = re.compile(r"rand(om\w*)?|(gen_random_)?uuid(v\d|_short)?|clock_timestamp")
 _DEPTH = {
-    TokenType.L_PAREN: 1,
-    TokenType.L_BRACKET: 1,
-    TokenType.R_PAREN: -1,
-    TokenType.R_BRACKET: -1,
-}
+    TokenType.L_PAREN: 1, TokenType.L_BRACKET: 1, TokenType.R_PAREN: -1, TokenType.R_BRACKET: -1,
+}  # fmt: skip
 _OPENINGS = {"select", "with", "values", "from", "table", "pivot", "unpivot", "("}
 _STATEMENTS = re.compile(
     r"insert|update|delete|merge|replace|truncate|create|alter|drop|rename|comment|grant|revoke|"

@@ -1,6 +1,7 @@
 """The one exception that carries a message meant for the caller."""
 
 from enum import StrEnum
+from functools import partial
 
 
 class Code(StrEnum):
@@ -51,5 +52,9 @@ class StatError(Exception):
         return self.message
 
 
-def invalid_request(message: str) -> StatError:
-    return StatError(Code.INVALID_REQUEST, message)
+invalid_request = partial(StatError, Code.INVALID_REQUEST)
+degenerate_data = partial(StatError, Code.DEGENERATE_DATA)
+insufficient_observations = partial(StatError, Code.INSUFFICIENT_OBSERVATIONS)
+connection_failure = partial(StatError, Code.CONNECTION_FAILURE)
+overloaded = partial(StatError, Code.OVERLOADED)
+unreadable_source = partial(StatError, Code.UNREADABLE_SOURCE)

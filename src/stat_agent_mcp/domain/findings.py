@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import field_validator
 
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import degenerate_data
 from stat_agent_mcp.domain.values import Scalar, rounded
 from stat_agent_mcp.domain.wire.models import Figure, Model, Sparse
 
@@ -62,6 +62,10 @@ class Comparison(Model):
     adjusted_p_value: float
 
 
+def p_is(p_value: float) -> str:
+    return f"p = {p_value:.3g}" if p_value >= 1e-300 else "p < 1e-300"
+
+
 class Finding(Model):
     null_hypothesis: str
     alternative_hypothesis: str
@@ -83,16 +87,15 @@ class Finding(Model):
     @classmethod
     def _is_a_probability(cls, p_value: Any) -> float:
         if math.isnan(p_value):
-            raise StatError(
-                Code.DEGENERATE_DATA,
-                "The test is undefined for these rows. Check them with profile_table.",
+            raise degenerate_data(
+                "The test is undefined for these rows. Check them with profile_table."
             )
         return min(1.0, float(p_value))
 
     def in_one_sentence(self, alpha: float) -> str:
         """The verdict, claiming no cause and never taking a large p for proof of the null."""
         claim = self.alternative_hypothesis[0].lower() + self.alternative_hypothesis[1:-1]
-        figures = [f"p = {self.p_value:.3g}" if self.p_value >= 1e-300 else "p < 1e-300"]
+        figures = [p_is(self.p_value)]
         if self.estimate is not None:
             written = self.confidence_interval.written if self.confidence_interval else rounded
             figures.append(f"{self.estimate_name}: {written(self.estimate)}")

@@ -19,12 +19,9 @@ from stat_agent_mcp.domain.summarising.measures import Measured, Measurements
 from stat_agent_mcp.domain.summarising.summaries import Moments, Products, RankedGroup, Ranks
 
 _ACCOUNT = (
-    "rows_examined",
-    "null_rows_excluded",
-    "unselected_group_rows_excluded",
-    "invalid_rows_excluded",
-    "rows_included",
-)
+    "rows_examined", "null_rows_excluded", "unselected_group_rows_excluded",
+    "invalid_rows_excluded", "rows_included",
+)  # fmt: skip
 
 
 def digest(value: object) -> str:

@@ -6,22 +6,6 @@ import threading
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-__all__ = [
-    "contingency",
-    "hazard_regression",
-    "meta_analysis",
-    "multitest",
-    "np",
-    "oneway",
-    "optimize",
-    "pd",
-    "proportion",
-    "special",
-    "stats",
-    "survfunc",
-    "warm_up",
-]
-
 # These packages import themselves in circles, which two threads at once can deadlock on.
 _importing = threading.RLock()
 _deferred: list["_LazyModule"] = []

@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from stat_agent_mcp.domain.checks.outliers import unreliable_means
-from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
+from stat_agent_mcp.domain.checks.diagnostics import unreliable_means
+from stat_agent_mcp.domain.errors import StatError, degenerate_data, invalid_request
 from stat_agent_mcp.domain.libraries import optimize, stats
 from stat_agent_mcp.domain.procedures.proportions import success_among
 from stat_agent_mcp.domain.selection import Glimpse
@@ -206,8 +206,7 @@ def _rough(count: int, things: str, figure: str) -> list[str]:
 
 
 def _no_variation(column: str, argument: str) -> StatError:
-    return StatError(
-        Code.DEGENERATE_DATA,
+    return degenerate_data(
         f"Column {quoted(column)} has one value in all the rows included, so no plan follows from "
-        f"it. Widen where, or give {argument} in place of a table.",
+        f"it. Widen where, or give {argument} in place of a table."
     )

@@ -13,18 +13,9 @@ from stat_agent_mcp.domain.wire.models import Model
 
 _NOT_THE_ANSWER = {"receipt", "extraction", "where"}
 _NAMES = {
-    "term",
-    "metric",
-    "treatment",
-    "segment",
-    "test_id",
-    "table_name",
-    "group_value",
-    "success_value",
-    "first",
-    "second",
-    "value",
-}
+    "term", "metric", "treatment", "segment", "test_id", "table_name", "group_value",
+    "success_value", "first", "second", "value",
+}  # fmt: skip
 """The text that says what a figure is about. Other text may be reworded by any release."""
 
 

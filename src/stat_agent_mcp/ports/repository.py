@@ -8,11 +8,10 @@ from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.links import Links
 from stat_agent_mcp.domain.receipts import Provenance
 from stat_agent_mcp.domain.selection import Fetched, Glimpse, Selection
-from stat_agent_mcp.domain.summarising.needs import Need, Summarised
+from stat_agent_mcp.domain.summarising.needs import Need, S, Summarised
 from stat_agent_mcp.domain.tables import Table, TableEntry
 from stat_agent_mcp.ports.queries import Queries
 
-S = TypeVar("S")
 View_co = TypeVar("View_co", covariant=True)
 
 

@@ -12,15 +12,10 @@ from stat_agent_mcp.presentation.document import Grid, Heading, Paragraph
 
 Record = Model | Mapping[str, object]
 _HEADINGS = {
-    "group_value": "Group",
-    "p_value": "p",
-    "adjusted_p_value": "Adjusted p",
-    "confidence_interval": "Interval",
-    "aic": "AIC",
-    "cragg_donald_f": "Cragg-Donald F",
-    "n_observations": "Observations",
-    "n_clusters": "Clusters",
-}
+    "group_value": "Group", "p_value": "p", "adjusted_p_value": "Adjusted p",
+    "confidence_interval": "Interval", "aic": "AIC", "cragg_donald_f": "Cragg-Donald F",
+    "n_observations": "Observations", "n_clusters": "Clusters",
+}  # fmt: skip
 _LABELS = {"group_value", "first", "second", "treatment", "segment", "value", "from", "below"}
 """Values from the data, which are never rounded."""
 _LOCATIONS = ("mean", "median", "minimum", "maximum", "quartile", "whisker")

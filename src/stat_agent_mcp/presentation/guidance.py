@@ -51,16 +51,3 @@ def page(test: type[Procedure]) -> str:
         f"- Arguments: {', '.join(arguments)}.\n\n"
         f"```json\n{json.dumps(example)}\n```\n"
     )
-
-
-def reference() -> str:
-    """The text of `docs/tests.md`."""
-    rows = (
-        f"| [`{name}`](#{name}) | {test.guide.question} |\n" for name, test in CATALOGUE.items()
-    )
-    return (
-        "<!-- Written by `make docs` from the catalogue. -->\n# The tests\n\n"
-        "Conventions are R's. Every test also takes `alpha`, `on_invalid` and the "
-        "[row arguments](data.md).\n\n| `test_id` | Question |\n|---|---|\n"
-        f"{''.join(rows)}\n" + "\n".join(map(page, CATALOGUE.values()))
-    )

@@ -1,14 +1,11 @@
 from dataclasses import dataclass
-from typing import Annotated, Any
-
-from pydantic import Field
 
 from stat_agent_mcp.domain.asking.conversation import Completion, Question, cannot_answer
 from stat_agent_mcp.domain.asking.replies import UnusableReplyError, sql_in
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
-from stat_agent_mcp.domain.values import LARGEST_EXACT_INTEGER, to_json
-from stat_agent_mcp.domain.wire.models import Arguments, Integer, Model
+from stat_agent_mcp.domain.values import to_json
+from stat_agent_mcp.domain.wire.models import Arguments
 from stat_agent_mcp.domain.wire.results import RESULT_CHARACTERS
 from stat_agent_mcp.ports.language_model import LanguageModel
 from stat_agent_mcp.presentation.prompts.instructions import (
@@ -18,7 +15,7 @@ from stat_agent_mcp.presentation.prompts.instructions import (
     writing_sql,
 )
 from stat_agent_mcp.use_cases.briefing import BriefModel, consult
-from stat_agent_mcp.use_cases.run_query import QueryResult, RunQuery, RunQueryRequest
+from stat_agent_mcp.use_cases.run_query import MaxRows, QueryResult, RunQuery, RunQueryRequest
 
 _UNCHECKED = "A language model wrote this SQL. Check that it asks what you meant."
 _NO_QUERY = "The language model wrote no query that could run."
@@ -28,20 +25,13 @@ _SHOWN_SQL = 1000
 
 class AskRequest(Arguments):
     question: Question
-    max_rows: Annotated[Integer, Field(ge=1, le=LARGEST_EXACT_INTEGER)] | None = Field(
-        None, description="The most rows to return. Default 1,000."
-    )
+    max_rows: MaxRows = None
 
 
-class Answer(Model):
+class Answer(QueryResult):
     sql: str
-    columns: list[str]
-    rows: list[list[Any]]
-    row_count: int
-    truncated: bool
     repaired: bool
     model: str
-    warnings: list[str]
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,11 @@ from stat_agent_mcp.domain.checks.vetting import OnInvalid, refuse_secrets, vet
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.receipts import Receipt
 from stat_agent_mcp.domain.selection import Glimpse, RowArguments, Selection
-from stat_agent_mcp.domain.summarising.needs import Need, Summarised
+from stat_agent_mcp.domain.summarising.needs import Need, S, Summarised
 from stat_agent_mcp.domain.wire.results import Trace
 from stat_agent_mcp.ports.repository import Repository, Summaries
 from stat_agent_mcp.use_cases.selecting import SelectRows
 
-S = TypeVar("S")
 Data = TypeVar("Data", bound=Summaries)
 
 

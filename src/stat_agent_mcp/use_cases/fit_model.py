@@ -12,9 +12,9 @@ from stat_agent_mcp.domain.regression.specification import Specification, checke
 from stat_agent_mcp.domain.selection import RowArguments, Selection
 from stat_agent_mcp.domain.wire.results import Analysis, Illustrated, PValue, Trace
 from stat_agent_mcp.ports.charts import Charts
-from stat_agent_mcp.ports.repository import Glimpses, Repository
+from stat_agent_mcp.ports.repository import Glimpses, Repository, Snapshot
 from stat_agent_mcp.use_cases.examining import examining
-from stat_agent_mcp.use_cases.model_reading import ModelData, ModelReading
+from stat_agent_mcp.use_cases.model_reading import ModelReading
 from stat_agent_mcp.use_cases.selecting import SelectRows
 
 
@@ -31,7 +31,7 @@ class FittedModel(Illustrated, Trace, ModelReport, Analysis):
 
 @dataclass(frozen=True)
 class FitModel:
-    repository: Repository[ModelData]
+    repository: Repository[Snapshot]
     select: SelectRows
     charts: Charts
 

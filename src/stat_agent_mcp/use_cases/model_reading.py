@@ -1,7 +1,7 @@
 """Every pass over a model's data: its distinct rows where they are few or needed, else sums."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any
 
 from stat_agent_mcp.domain.checks.vetting import vet
 from stat_agent_mcp.domain.deadline import Deadline
@@ -14,26 +14,14 @@ from stat_agent_mcp.domain.regression.glm import fit_glm
 from stat_agent_mcp.domain.regression.instruments import fit_two_stages
 from stat_agent_mcp.domain.regression.least_squares import PointEstimate, fit_ols
 from stat_agent_mcp.domain.regression.mixed import fit_mixed
-from stat_agent_mcp.domain.regression.needs import (
-    Between,
-    BetweenOf,
-    Influence,
-    InfluenceOf,
-    LevelCountOf,
-)
 from stat_agent_mcp.domain.regression.plan import ModelPlan
 from stat_agent_mcp.domain.regression.regressors import DistinctRows
 from stat_agent_mcp.domain.regression.specification import MAX_HC3_TERMS_IN_ENGINE, needs_rows
 from stat_agent_mcp.domain.selection import Selection
-from stat_agent_mcp.domain.summarising.accounting import RowAccount
 from stat_agent_mcp.domain.summarising.needs import MAX_CELLS, Summarised
-from stat_agent_mcp.ports.repository import Rows, Summaries
+from stat_agent_mcp.ports.repository import Snapshot, Summaries
 
 _LINEAR_ESTIMATORS = {"ols": fit_ols, "iv_2sls": fit_two_stages, "mixed": fit_mixed}
-
-
-class ModelData(Rows, Summaries, Protocol):
-    pass
 
 
 @dataclass(frozen=True)
@@ -45,7 +33,7 @@ class Fitted:
 
 @dataclass(frozen=True)
 class ModelReading:
-    data: ModelData
+    data: Snapshot
     selection: Selection
     plan: ModelPlan
 
@@ -99,16 +87,15 @@ class ModelReading:
 
     def _largest_fixed_effect(self) -> str | None:
         def levels(column: str) -> int:
-            return self.data.summarise(self.selection, LevelCountOf(categories=(column,))).summary
+            return self.data.summarise(
+                self.selection, needs.LevelCountOf(categories=(column,))
+            ).summary
 
         effects = self.plan.specification.fixed_effects
         return max(effects, key=levels) if len(effects) > 1 else next(iter(effects), None)
 
     def _counting_the_rest_as_null(self, read: Summarised[Any], examined: int) -> Summarised[Any]:
-        seen = read.census.account
-        nulls = seen.null_rows_excluded + examined - seen.rows_examined
-        account = RowAccount(**dict(seen, rows_examined=examined, null_rows_excluded=nulls))
-        census = replace(read.census, account=account)
+        census = read.census.with_null_rows(examined - read.census.account.rows_examined)
         return Summarised(read.summary, census, self.selection.extraction(examined))
 
 
@@ -119,18 +106,18 @@ class _EngineScans:
     design: DesignMatrix
     first: Summarised[Any]
 
-    def between(self, unit: str, *, by_size: bool) -> dict[int, Between]:
-        need = BetweenOf(unit=unit, by_size=by_size, **self._same_rows())
+    def between(self, unit: str, *, by_size: bool) -> dict[int, needs.Between]:
+        need = needs.BetweenOf(unit=unit, by_size=by_size, **self._same_rows())
         return self.data.summarise(self.selection, need).summary
 
-    def influence(self, point: PointEstimate) -> Influence:
+    def influence(self, point: PointEstimate) -> needs.Influence:
         if point.leverage is not None and point.leverage.shape[1] > MAX_HC3_TERMS_IN_ENGINE:
             raise needs_rows(
                 f"On this many rows, hc3 takes at most {MAX_HC3_TERMS_IN_ENGINE} terms. Use "
                 "hc1, which is all but equal to it here.",
                 self.first.extraction.hard_limit,
             )
-        need = InfluenceOf(
+        need = needs.InfluenceOf(
             residual=point.residual,
             directions=point.directions,
             leverage=point.leverage,
@@ -157,10 +144,10 @@ class _RowScans:
     rows: DistinctRows
     design: DesignMatrix
 
-    def between(self, unit: str, *, by_size: bool) -> dict[int, Between]:
+    def between(self, unit: str, *, by_size: bool) -> dict[int, needs.Between]:
         return needs.between(self.rows, self.design.regressors, unit, by_size=by_size)
 
-    def influence(self, point: PointEstimate) -> Influence:
+    def influence(self, point: PointEstimate) -> needs.Influence:
         return needs.linear_influence(
             self.rows,
             self.design.regressors,

@@ -14,15 +14,7 @@ from stat_agent_mcp.domain.procedures.arguments import Alpha
 from stat_agent_mcp.domain.receipts import Receipt
 from stat_agent_mcp.domain.selection import RowArguments
 from stat_agent_mcp.domain.values import Scalar
-from stat_agent_mcp.domain.wire.models import (
-    Figure,
-    Integer,
-    Name,
-    Probability,
-    Real,
-    Sparse,
-    Value,
-)
+from stat_agent_mcp.domain.wire import models
 from stat_agent_mcp.domain.wire.results import Analysis, PValue, Trace
 from stat_agent_mcp.ports.repository import Repository, Summaries
 from stat_agent_mcp.use_cases.examining import examining
@@ -36,34 +28,34 @@ _METHODS = {
     "proportion": "Two-sided z-test of two equal groups, by the normal approximation.",
 }
 _ONE_ROW_PER_UNIT = "Plan from a table with one row for each unit that will be randomised."
-_Size = Annotated[Integer, Field(ge=planning.SMALLEST_GROUP, le=planning.LARGEST_GROUP)]
+_Size = Annotated[models.Integer, Field(ge=planning.SMALLEST_GROUP, le=planning.LARGEST_GROUP)]
 
 
 class PlanRequest(RowArguments):
-    table: Name | None = Field(
+    table: models.Name | None = Field(
         None, description="To take the standard deviation or baseline from past rows."
     )
     metric: Literal["mean", "proportion"] = Field(
         description="mean: an amount, such as revenue. proportion: a yes/no outcome."
     )
-    minimum_effect: Real | None = Field(
+    minimum_effect: models.Real | None = Field(
         None,
         description="The smallest difference worth finding, in the metric's own units: from 10% "
         "to 12% is 0.02. Give two of this, power and sample_size_per_group.",
     )
-    power: Probability | None = Field(
+    power: models.Probability | None = Field(
         None, description="The chance of finding that effect if it is there. 0.8 is usual."
     )
     sample_size_per_group: _Size | None = Field(None, description="The units in each of two arms.")
     alpha: Alpha = 0.05
-    standard_deviation: Annotated[Real, Field(gt=0, le=1e140)] | None = Field(
+    standard_deviation: Annotated[models.Real, Field(gt=0, le=1e140)] | None = Field(
         None, description="For mean, without a table: between units of one arm."
     )
-    baseline: Probability | None = Field(
+    baseline: models.Probability | None = Field(
         None, description="For proportion, without a table: the control's rate, such as 0.1."
     )
-    outcome_column: Name | None = Field(None, description="With table: the metric's column.")
-    success_value: Value | None = Field(
+    outcome_column: models.Name | None = Field(None, description="With table: the metric's column.")
+    success_value: models.Value | None = Field(
         None, description="For a proportion from a table, unless its column is 0/1 or boolean."
     )
     on_invalid: OnInvalid = Field(
@@ -112,27 +104,27 @@ class ExperimentPlan(Analysis):
     metric: str
     solved_for: str
     minimum_effect: float
-    relative_effect: Sparse[Figure] = None
+    relative_effect: models.Sparse[models.Figure] = None
     power: float
     achieved_power: float
     """At the whole number of units, which is a little above the power asked for."""
     sample_size_per_group: int
     total_sample_size: int
     alpha: float
-    standard_deviation: Sparse[float] = None
-    baseline: Sparse[float] = None
+    standard_deviation: models.Sparse[float] = None
+    baseline: models.Sparse[float] = None
     method: str
     warnings: list[str]
-    success_value: Sparse[Scalar] = None
-    rows_examined: Sparse[int] = None
-    null_rows_excluded: Sparse[int] = None
-    unselected_group_rows_excluded: Sparse[int] = None
-    invalid_rows_excluded: Sparse[int] = None
-    rows_included: Sparse[int] = None
-    table_name: Sparse[str] = None
-    where: Sparse[list[Filter]] = None
-    extraction: Sparse[Extraction] = None
-    receipt: Sparse[Receipt] = None
+    success_value: models.Sparse[Scalar] = None
+    rows_examined: models.Sparse[int] = None
+    null_rows_excluded: models.Sparse[int] = None
+    unselected_group_rows_excluded: models.Sparse[int] = None
+    invalid_rows_excluded: models.Sparse[int] = None
+    rows_included: models.Sparse[int] = None
+    table_name: models.Sparse[str] = None
+    where: models.Sparse[list[Filter]] = None
+    extraction: models.Sparse[Extraction] = None
+    receipt: models.Sparse[Receipt] = None
 
     def p_values(self) -> list[PValue]:
         return []

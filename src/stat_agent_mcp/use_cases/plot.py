@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Self, TypeVar
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -15,7 +15,7 @@ from stat_agent_mcp.domain.limits import Scope
 from stat_agent_mcp.domain.procedures.arguments import OutcomeColumn, all_different
 from stat_agent_mcp.domain.selection import Glimpse, RowArguments
 from stat_agent_mcp.domain.summarising.accounting import RowAccount, require_same_rows
-from stat_agent_mcp.domain.summarising.needs import MAX_GROUPS, CountsOf, Need, Summarised
+from stat_agent_mcp.domain.summarising.needs import MAX_GROUPS, CountsOf, Need, S, Summarised
 from stat_agent_mcp.domain.summarising.summaries import Counts
 from stat_agent_mcp.domain.timeline import Period
 from stat_agent_mcp.domain.values import label_of
@@ -25,8 +25,6 @@ from stat_agent_mcp.ports.charts import Charts
 from stat_agent_mcp.ports.repository import Repository, Summaries
 from stat_agent_mcp.use_cases.examining import Examination, examining
 from stat_agent_mcp.use_cases.selecting import SelectRows
-
-S = TypeVar("S")
 
 _USUAL_ALPHA = 0.05
 _TOO_NARROW = "These intervals are then too narrow: use analyze_experiment with unit_column."

@@ -1,12 +1,7 @@
 from dataclasses import dataclass
 
+from stat_agent_mcp.domain.asking import replies
 from stat_agent_mcp.domain.asking.conversation import Question, cannot_answer
-from stat_agent_mcp.domain.asking.replies import (
-    Term,
-    UnusableReplyError,
-    refined_question_in,
-    terms_in,
-)
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.wire.models import Arguments, Model
 from stat_agent_mcp.ports.language_model import LanguageModel
@@ -23,7 +18,7 @@ class RefineRequest(Arguments):
 class Refinement(Model):
     question: str
     language: str | None
-    terms: list[Term]
+    terms: list[replies.Term]
     ambiguities: list[str]
     model: str
     warnings: list[str]
@@ -40,12 +35,12 @@ class RefineQuestion:
         lines = vocabulary_lines(request.question, vocabulary, self.characters)
         completion = consult(self.model, refining(request.question, "\n".join(lines)), deadline)
         try:
-            refined = refined_question_in(completion)
-        except UnusableReplyError as fault:
+            refined = replies.refined_question_in(completion)
+        except replies.UnusableReplyError as fault:
             raise cannot_answer(
                 f"The language model could not refine the question. {fault} Use it as it is."
             ) from None
-        terms, warnings = terms_in(request.question, refined, vocabulary)
+        terms, warnings = replies.terms_in(request.question, refined, vocabulary)
         if not vocabulary:
             warnings.append("The schema notes define no vocabulary, so no words were mapped.")
         if len(lines) < len(vocabulary):

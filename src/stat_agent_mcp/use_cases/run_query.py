@@ -16,15 +16,18 @@ from stat_agent_mcp.domain.wire.results import RESULT_CHARACTERS
 from stat_agent_mcp.ports.repository import Catalog, Repository
 from stat_agent_mcp.use_cases.guarding import Guard
 
+MaxRows = Annotated[
+    Annotated[Integer, Field(ge=1, le=LARGEST_EXACT_INTEGER)] | None,
+    Field(description="The most rows to return. Default 1,000."),
+]
+
 
 class QueryRequest(Arguments):
     sql: Sql = Field(description="One SELECT, in the SQL of the database's engine.")
 
 
 class RunQueryRequest(QueryRequest):
-    max_rows: Annotated[Integer, Field(ge=1, le=LARGEST_EXACT_INTEGER)] | None = Field(
-        None, description="The most rows to return. Default 1,000."
-    )
+    max_rows: MaxRows = None
 
 
 class QueryResult(Model):

@@ -13,28 +13,22 @@ from rich.table import Table
 
 from stat_agent_mcp.adapters.cli.application import FAILURE, USAGE
 from stat_agent_mcp.domain.errors import Code, StatError
-from stat_agent_mcp.presentation.document import (
-    Block,
-    Document,
-    Folded,
-    Grid,
-    Listing,
-    Paragraph,
-    Picture,
-)
+from stat_agent_mcp.presentation import document
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _WIDTH_IN_A_PIPE = 120
 _STYLES = {"warning": "yellow", "emphasis": "bold", "note": "dim"}
 
 
-def show(shown: Document) -> None:
+def show(shown: document.Document) -> None:
     """Warnings come last, where a long table cannot push them off the screen."""
     show_line(shown.title, "bold")
     last = shown.paragraphs("warning")
     blocks = [*(block for block in shown.blocks if block not in last), *last]
     for before, block in zip([None, *blocks], blocks, strict=False):
-        if isinstance(before, Grid) and not isinstance(block, Grid | Document):
+        if isinstance(before, document.Grid) and not isinstance(
+            block, document.Grid | document.Document
+        ):
             print()
         _show_block(block)
 
@@ -67,26 +61,26 @@ def progress_on_a_terminal(what: str) -> Iterator[None]:
         yield
 
 
-def _show_block(block: Block) -> None:
+def _show_block(block: document.Block) -> None:
     match block:
-        case Paragraph(text=text, role=role):
+        case document.Paragraph(text=text, role=role):
             show_line(f"Warning: {text}" if role == "warning" else text, _STYLES.get(role, ""))
-        case Grid():
+        case document.Grid():
             _show_grid(block)
-        case Listing():
+        case document.Listing():
             for line in block.text.splitlines():
                 show_line(line, "cyan" if block.language == "sql" else "")
-        case Picture(numbers=inside) | Folded(blocks=inside):
+        case document.Picture(numbers=inside) | document.Folded(blocks=inside):
             for part in inside:
                 _show_block(part)
-        case Document():
+        case document.Document():
             print()
             show(block)
         case _:
             assert_never(block)
 
 
-def _show_grid(grid: Grid) -> None:
+def _show_grid(grid: document.Grid) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for heading in grid.headings:
         side: JustifyMethod = "right" if heading.is_numeric else "left"

@@ -6,14 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from stat_agent_mcp.adapters.cli import terminal
 from stat_agent_mcp.adapters.cli.application import SUCCESS, Build
-from stat_agent_mcp.adapters.cli.terminal import (
-    exit_code,
-    progress_on_a_terminal,
-    report_error,
-    show,
-    show_line,
-)
 from stat_agent_mcp.adapters.tools.tool import AnyTool, Command, Schema, every_tool, input_schema
 from stat_agent_mcp.adapters.tools.toolbox import Toolbox
 from stat_agent_mcp.domain.errors import invalid_request
@@ -35,11 +29,11 @@ def show_reply(tool: AnyTool, arguments: Mapping[str, object], reply: Reply, as_
     if as_json:
         print(reply.text)
     if error := reply.error:
-        return exit_code(error) if as_json else report_error(error)
+        return terminal.exit_code(error) if as_json else terminal.report_error(error)
     if not as_json:
-        show(tool.document_of(parse(tool.request, arguments, tool.name), reply.result))
+        terminal.show(tool.document_of(parse(tool.request, arguments, tool.name), reply.result))
         if isinstance(reply.result, Paged) and reply.result.next_offset:
-            show_line(f"There is more: add --offset {reply.result.next_offset}")
+            terminal.show_line(f"There is more: add --offset {reply.result.next_offset}")
     return SUCCESS
 
 
@@ -81,14 +75,16 @@ class ToolCommand:
             toolsets=f"core,{self.toolset}{',sql' if getattr(options, 'query', None) else ''}",
             image_format=options.output and options.output.suffix[1:].lower(),
         ).toolbox()
-        with progress_on_a_terminal(self.command.purpose):
+        with terminal.progress_on_a_terminal(self.command.purpose):
             arguments = self._arguments(options, toolbox)
             reply = toolbox.call(self.tool.name, arguments)
         if reply.image and options.output:
             _save(reply.image, options.output)
         code = show_reply(self.tool, arguments, reply, options.json)
         if reply.image and not options.json:
-            show_line(f"Saved the chart as {options.output}" if options.output else _TO_SAVE)
+            terminal.show_line(
+                f"Saved the chart as {options.output}" if options.output else _TO_SAVE
+            )
         return code
 
     def _arguments(self, options: Namespace, toolbox: Toolbox) -> dict[str, Any]:

@@ -15,46 +15,25 @@ from stat_agent_mcp.adapters.cli.tool_commands import show_reply
 from stat_agent_mcp.adapters.tools.tool import tool_named
 from stat_agent_mcp.domain.wire.replies import Reply
 
-_TWO_VARIANTS = {
-    "table": "experiment_results",
-    "grouping_column": "variant",
-    "group_values": ["B", "A"],
-}
+_RESULTS = {"table": "experiment_results"}
+_VARIANTS = _RESULTS | {"grouping_column": "variant", "group_values": ["B", "A"]}
+_BALANCE = {"test_id": "welch_t_test", "outcome_column": "account_balance"}
+_RATE = {"test_id": "two_proportion_z_test", "outcome_column": "converted", "success_value": 1}
+_CHECKOUT = {"table": "checkout_experiment", "grouping_column": "arm", "control_value": "control"}
+_METRICS = [
+    {"column": "revenue", "covariate_column": "revenue_before"},
+    {"column": "subscribed", "success_value": 1},
+    {"name": "orders per session", "column": "orders", "denominator_column": "sessions"},
+]
 _STEPS: list[tuple[str, str, dict[str, Any]]] = [
     ("What data is there?", "list_tables", {}),
-    ("What do the columns hold?", "profile_table", {"table": "experiment_results"}),
-    (
-        "Do the variants differ in account balance?",
-        "run_test",
-        {"test_id": "welch_t_test", "outcome_column": "account_balance", **_TWO_VARIANTS},
-    ),
-    (
-        "Do they differ in conversion?",
-        "run_test",
-        {
-            "test_id": "two_proportion_z_test",
-            "outcome_column": "converted",
-            "success_value": 1,
-            **_TWO_VARIANTS,
-        },
-    ),
+    ("What do the columns hold?", "profile_table", _RESULTS),
+    ("Do the variants differ in account balance?", "run_test", _BALANCE | _VARIANTS),
+    ("Do they differ in conversion?", "run_test", _RATE | _VARIANTS),
     (
         "What did the checkout experiment change? The true effect is 6% more revenue in one_page.",
         "analyze_experiment",
-        {
-            "table": "checkout_experiment",
-            "grouping_column": "arm",
-            "control_value": "control",
-            "metrics": [
-                {"column": "revenue", "covariate_column": "revenue_before"},
-                {"column": "subscribed", "success_value": 1},
-                {
-                    "name": "orders per session",
-                    "column": "orders",
-                    "denominator_column": "sessions",
-                },
-            ],
-        },
+        _CHECKOUT | {"metrics": _METRICS},
     ),
 ]
 

@@ -9,16 +9,10 @@ from pathlib import Path
 
 import duckdb
 
-from stat_agent_mcp.adapters.files import single_pass, staging
+from stat_agent_mcp.adapters.files import header, single_pass, staging
 from stat_agent_mcp.adapters.files.conversion import Conversion
 from stat_agent_mcp.adapters.files.decoding import opened
 from stat_agent_mcp.adapters.files.file_table import Unreadable
-from stat_agent_mcp.adapters.files.header import (
-    HEAD_ROWS,
-    has_row_names,
-    read_header,
-    with_row_names,
-)
 from stat_agent_mcp.adapters.files.tidying import write_tidied
 
 _REGULAR = {"encoding": "utf_8_sig", "skipped_lines": 0, "skipped_rows": 1, "spaced": False}
@@ -31,15 +25,15 @@ _LONE_NUMBER = re.compile(r"-?[0-9.]+(,[0-9]+)?|NA|")
 def read(conversion: Conversion) -> Path:
     conversion.reading["format"] = "delimited"
     lines = _find_dialect(conversion)
-    head = list(islice(_rows(conversion), HEAD_ROWS))
-    skipped, names = read_header(conversion, head)
+    head = list(islice(_rows(conversion), header.HEAD_ROWS))
+    skipped, names = header.read_header(conversion, head)
     conversion.reading["skipped_rows"] = skipped
     # `Bern,1,5` is also a cell longer than its header, so with commas R's quotes must be there.
     is_credible = conversion.reading["separator"] != "," or all(
         x.startswith('"') for x in lines[:2]
     )
-    if skipped and is_credible and has_row_names(head[skipped:], len(names)):
-        names = with_row_names(conversion, names)
+    if skipped and is_credible and header.has_row_names(head[skipped:], len(names)):
+        names = header.with_row_names(conversion, names)
     is_regular = len(names) > 1 and _REGULAR.items() <= conversion.reading.items()
     if is_regular and (table := single_pass.copy_if_clean(conversion, names)):
         return table
@@ -54,7 +48,7 @@ def read(conversion: Conversion) -> Path:
 def _find_dialect(conversion: Conversion) -> list[str]:
     """Records the separator and its quirks, and returns the lines that they were judged from."""
     with opened(conversion) as stream:
-        lines = list(islice(stream, HEAD_ROWS))
+        lines = list(islice(stream, header.HEAD_ROWS))
     if any("\0" in line for line in lines):
         raise Unreadable(
             "it is not text in a known encoding. Save it as UTF-8, or give it the ending of its "

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import StatError, unreadable_source
 from stat_agent_mcp.domain.values import quoted
 
 Stamp = tuple[int, ...]
@@ -24,7 +24,7 @@ class FileTable:
     def unreadable(self, reason: str) -> StatError:
         part = "" if self.part is None else f"{quoted(self.part)} in "
         message = f"Cannot read {part}{quoted(self.path.name)}: {reason}"
-        return StatError(Code.UNREADABLE_SOURCE, message)
+        return unreadable_source(message)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from stat_agent_mcp.adapters.files import formats, native, workbooks
 from stat_agent_mcp.adapters.files.conversion import distinct
 from stat_agent_mcp.adapters.files.file_table import FileTable, Stamp, stamp_of
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import unreadable_source
 
 
 def find_tables(location: Path) -> dict[str, FileTable]:
@@ -34,9 +34,8 @@ def _files(location: Path) -> list[Path]:
             return [location]
         return sorted(path for path in location.iterdir() if _is_data(path))
     except OSError as error:
-        raise StatError(
-            Code.UNREADABLE_SOURCE,
-            "The data file or folder cannot be opened. Check that it exists and may be read.",
+        raise unreadable_source(
+            "The data file or folder cannot be opened. Check that it exists and may be read."
         ) from error
 
 

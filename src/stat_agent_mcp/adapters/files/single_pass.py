@@ -10,31 +10,22 @@ from pathlib import Path
 
 import duckdb
 
-from stat_agent_mcp.adapters.files import staging
+from stat_agent_mcp.adapters.files import staging, survey
 from stat_agent_mcp.adapters.files.columns import Cast, casts_from_survey, write_columns
 from stat_agent_mcp.adapters.files.conversion import Conversion, literal, parquet_rows
-from stat_agent_mcp.adapters.files.survey import (
-    NUMBERS,
-    ColumnSurvey,
-    Spelling,
-    is_missing_word,
-    is_no_number,
-    is_spelled_as,
-    survey,
-)
 from stat_agent_mcp.adapters.files.tidying import is_tidy
 
 SMALLEST_BYTES = 2 << 20
 SAMPLE_CELLS = 100_000
 
-_FAMILIES: tuple[set[Spelling], ...] = (
+_FAMILIES: tuple[set[survey.Spelling], ...] = (
     set(),
-    {Spelling.WHOLE, Spelling.LONG},
-    {Spelling.WHOLE, Spelling.LONG, Spelling.CODE},
-    {Spelling.WHOLE, Spelling.POINT_OR_THOUSANDS, Spelling.POINT},
-    {Spelling.ISO_DATE},
-    {Spelling.ISO_DATE, Spelling.ISO_MOMENT},
-    {Spelling.BOOLEAN},
+    {survey.Spelling.WHOLE, survey.Spelling.LONG},
+    {survey.Spelling.WHOLE, survey.Spelling.LONG, survey.Spelling.CODE},
+    {survey.Spelling.WHOLE, survey.Spelling.POINT_OR_THOUSANDS, survey.Spelling.POINT},
+    {survey.Spelling.ISO_DATE},
+    {survey.Spelling.ISO_DATE, survey.Spelling.ISO_MOMENT},
+    {survey.Spelling.BOOLEAN},
 )
 """Spellings that share a cast. If the first rows hold 1.5, a later 7 or 1.250 changes nothing."""
 
@@ -57,12 +48,12 @@ def _copy(conversion: Conversion, names: Sequence[str]) -> bool:
     path, separator = conversion.table.path, conversion.reading["separator"]
     rows = staging.rows_of_file(conversion, path, separator, len(names))
     with staging.as_cells(conversion, f"FROM {rows} LIMIT {SAMPLE_CELLS // len(names)}"):
-        columns = survey(conversion, len(names), "cells")
+        columns = survey.survey(conversion, len(names), "cells")
         conditions = _conditions(names[0], columns)
         if not conditions:
             return False
         for column in columns[1:]:
-            column.counts[Spelling.MISSING] += 1  # Later rows may hold one.
+            column.counts[survey.Spelling.MISSING] += 1  # Later rows may hold one.
         casts = casts_from_survey(conversion, columns, "cells")
     if any(cast.note or cast.refusal for cast in casts):
         return False
@@ -71,7 +62,7 @@ def _copy(conversion: Conversion, names: Sequence[str]) -> bool:
         return is_tidy(conversion, names, casts)
 
 
-def _conditions(first_name: str, columns: Sequence[ColumnSurvey]) -> list[str] | None:
+def _conditions(first_name: str, columns: Sequence[survey.ColumnSurvey]) -> list[str] | None:
     """For each column, SQL for whether a cell suits the cast that the first rows suggested."""
     cells = staging.cell_names(len(columns))
     usual = list(map(_is_usual, cells, columns))
@@ -81,16 +72,16 @@ def _conditions(first_name: str, columns: Sequence[ColumnSurvey]) -> list[str] |
     # pass for an unlabelled total. So the first column may hold neither that nor its own heading.
     first = f"c0 IS NULL OR c0 <> {literal(first_name)} AND ({usual[0]})"
     others = zip(cells[1:], usual[1:], strict=True)
-    return [first, *(f"{c} IS NULL OR ({x}) OR {is_missing_word(c)}" for c, x in others)]
+    return [first, *(f"{c} IS NULL OR ({x}) OR {survey.is_missing_word(c)}" for c, x in others)]
 
 
-def _is_usual(cell: str, column: ColumnSurvey) -> str | None:
+def _is_usual(cell: str, column: survey.ColumnSurvey) -> str | None:
     if column.is_untidy or column.symbol_example:
         return None
-    if Spelling.WORD in column.spellings and not column.spellings & NUMBERS:
-        return f"{staging.is_cleaned(cell)} AND {is_no_number(cell)}"
+    if survey.Spelling.WORD in column.spellings and not column.spellings & survey.NUMBERS:
+        return f"{staging.is_cleaned(cell)} AND {survey.is_no_number(cell)}"
     family = next((family for family in _FAMILIES if column.spellings <= family), None)
-    return None if family is None else is_spelled_as(cell, family)
+    return None if family is None else survey.is_spelled_as(cell, family)
 
 
 def _guarded(cast: Cast, condition: str) -> Cast:

@@ -12,7 +12,7 @@ from stat_agent_mcp.adapters.folders import inside
 from stat_agent_mcp.adapters.sql.engines.duckdb.files import FilesEngine
 from stat_agent_mcp.adapters.sql.repository import SqlRepository
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
+from stat_agent_mcp.domain.errors import invalid_request, unreadable_source
 from stat_agent_mcp.domain.tables import Table
 from stat_agent_mcp.domain.values import quoted
 
@@ -65,16 +65,14 @@ class LoadedFiles:
     def _data_file(self, path: str) -> Path:
         file = inside(self._folder, path, _SETTING)
         if not os.path.isfile(file):  # noqa: PTH113 - Path.is_file raises on a name that is too long.
-            raise StatError(
-                Code.UNREADABLE_SOURCE,
+            raise unreadable_source(
                 f"There is no file {quoted(Path(path).name)} there. Give its path within "
-                f"{_SETTING}.",
+                f"{_SETTING}."
             )
         if file.suffix.lower() not in SUFFIXES:
-            raise StatError(
-                Code.UNREADABLE_SOURCE,
+            raise unreadable_source(
                 "That kind of file cannot be loaded. Save it as one of "
-                f"{', '.join(sorted(SUFFIXES))}.",
+                f"{', '.join(sorted(SUFFIXES))}."
             )
         return file
 

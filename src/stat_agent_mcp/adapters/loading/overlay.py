@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 from stat_agent_mcp.adapters.loading.loaded_files import LoadedFiles
 from stat_agent_mcp.domain.deadline import Deadline
@@ -12,12 +11,10 @@ from stat_agent_mcp.domain.links import Links
 from stat_agent_mcp.domain.queries import Grammar, Query, QueryPlan, QueryRows, TableNames, invalid
 from stat_agent_mcp.domain.receipts import Provenance
 from stat_agent_mcp.domain.selection import Fetched, Glimpse, Selection
-from stat_agent_mcp.domain.summarising.needs import Need, Summarised
+from stat_agent_mcp.domain.summarising.needs import Need, S, Summarised
 from stat_agent_mcp.domain.tables import Table, TableEntry
 from stat_agent_mcp.ports.queries import Queries, QueryCheck
 from stat_agent_mcp.ports.repository import Repository, Snapshot
-
-S = TypeVar("S")
 
 
 class WithLoadedFiles:
@@ -25,10 +22,7 @@ class WithLoadedFiles:
         self, source: Repository[Snapshot], loaded: LoadedFiles, check: QueryCheck
     ) -> None:
         self._source, self._loaded, self._check = source, loaded, check
-
-    @property
-    def engine(self) -> str:
-        return self._source.engine
+        self.engine = source.engine
 
     @contextmanager
     def read(self, deadline: Deadline) -> Iterator[Snapshot]:

@@ -7,7 +7,7 @@ import anyio
 
 from stat_agent_mcp.adapters.tools.toolbox import Toolbox, log_refusal
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import overloaded
 from stat_agent_mcp.domain.wire.replies import Reply
 
 _GRACE_SECONDS = 3
@@ -23,10 +23,9 @@ class Calls:
     async def run(self, name: str, arguments: dict[str, Any]) -> Reply:
         if len(self._deadlines) >= self._most:
             return log_refusal(
-                StatError(
-                    Code.OVERLOADED,
+                overloaded(
                     f"The server is running {self._most} calls, as many as "
-                    "STAT_MCP_MAX_CONCURRENT_CALLS allows. Try again in a moment.",
+                    "STAT_MCP_MAX_CONCURRENT_CALLS allows. Try again in a moment."
                 )
             )
         self._deadlines.add(deadline := self._toolbox.deadline())

@@ -65,9 +65,7 @@ class _Tools:
             reply = await self._calls.run(params.name, params.arguments or {})
             heartbeat.cancel_scope.cancel()
         return types.CallToolResult(
-            content=list(_content(reply)),
-            structured_content=reply.body,
-            is_error=reply.is_error,
+            content=list(_content(reply)), structured_content=reply.body, is_error=reply.is_error
         )
 
     @cached_property

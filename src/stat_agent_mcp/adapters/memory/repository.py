@@ -5,10 +5,10 @@ from __future__ import annotations
 import datetime as dt
 import operator
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, NoReturn, Self, TypeVar
+from typing import NoReturn, Self
 
 from stat_agent_mcp.adapters.rows import summarise_rows
 from stat_agent_mcp.domain import values
@@ -19,30 +19,16 @@ from stat_agent_mcp.domain.libraries import pd
 from stat_agent_mcp.domain.links import Links
 from stat_agent_mcp.domain.receipts import Provenance
 from stat_agent_mcp.domain.selection import Fetched, Glimpse, Selection
-from stat_agent_mcp.domain.summarising.needs import Need, Summarised
+from stat_agent_mcp.domain.summarising.needs import Need, S, Summarised
 from stat_agent_mcp.domain.tables import Column, Kind, Table, TableEntry
 from stat_agent_mcp.domain.values import words_are_missing
 
-S = TypeVar("S")
-
 _KINDS = {
-    "integer": Kind.INTEGER,
-    "floating": Kind.REAL,
-    "mixed-integer-float": Kind.REAL,
-    "decimal": Kind.REAL,
-    "boolean": Kind.BOOLEAN,
-    "string": Kind.TEXT,
-    "date": Kind.DATE,
-    "datetime": Kind.TIMESTAMP,
-    "bytes": Kind.BYTES,
-}
+    "integer": Kind.INTEGER, "floating": Kind.REAL, "mixed-integer-float": Kind.REAL,
+    "decimal": Kind.REAL, "boolean": Kind.BOOLEAN, "string": Kind.TEXT, "date": Kind.DATE,
+    "datetime": Kind.TIMESTAMP, "bytes": Kind.BYTES,
+}  # fmt: skip
 _SORTABLE_DATE = re.compile(r"....-..-..[^+-]*")
-_ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
-    "lt": operator.lt,
-    "le": operator.le,
-    "gt": operator.gt,
-    "ge": operator.ge,
-}
 
 
 class MemoryRepository:
@@ -154,7 +140,7 @@ def _is_ordered(condition: Filter, cell: object) -> bool:
         comparable = cell if isinstance(cell, str) else None
     else:
         comparable = values.exact_number_of(cell)
-    return comparable is not None and _ORDERINGS[condition.op](comparable, threshold)
+    return comparable is not None and getattr(operator, condition.op)(comparable, threshold)
 
 
 def _padded_moment(cell: object, column: str) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
 
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
@@ -11,23 +10,18 @@ from stat_agent_mcp.domain.links import Links
 from stat_agent_mcp.domain.notes import Notes
 from stat_agent_mcp.domain.receipts import Provenance
 from stat_agent_mcp.domain.selection import Fetched, Glimpse, Selection
-from stat_agent_mcp.domain.summarising.needs import Need, Summarised
+from stat_agent_mcp.domain.summarising.needs import Need, S, Summarised
 from stat_agent_mcp.domain.tables import LONGEST_COMMENT, Table, TableEntry
 from stat_agent_mcp.domain.values import quoted, to_json
 from stat_agent_mcp.ports.notes import NoteStore
 from stat_agent_mcp.ports.queries import Queries
 from stat_agent_mcp.ports.repository import Repository, Snapshot
 
-S = TypeVar("S")
-
 
 class AllowListed:
     def __init__(self, repository: Repository[Snapshot], notes: NoteStore) -> None:
         self._repository, self._notes = repository, notes
-
-    @property
-    def engine(self) -> str:
-        return self._repository.engine
+        self.engine = repository.engine
 
     @contextmanager
     def read(self, deadline: Deadline) -> Iterator[Snapshot]:

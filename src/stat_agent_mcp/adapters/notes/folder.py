@@ -10,13 +10,7 @@ from pathlib import Path
 
 from stat_agent_mcp.domain.errors import invalid_request
 from stat_agent_mcp.domain.notes import Notes
-from stat_agent_mcp.presentation.notes.reading import (
-    OVERVIEW,
-    TABLES_FOLDER,
-    Documents,
-    read_notes,
-    unreadable,
-)
+from stat_agent_mcp.presentation.notes import reading
 
 BACKUPS_KEPT = 10
 
@@ -27,18 +21,18 @@ class NotesFolder:
         self._lock = threading.RLock()
 
     def read(self) -> Notes:
-        return read_notes(self.documents())
+        return reading.read_notes(self.documents())
 
-    def documents(self) -> Documents:
+    def documents(self) -> reading.Documents:
         try:
             with self._lock:
                 return {file: self._text(file) for file in self._files()}
         except OSError as error:
-            raise unreadable(
+            raise reading.unreadable(
                 str(error.strerror), "Check the setting and the permissions"
             ) from error
 
-    def revise(self, revision: Callable[[Documents], Documents]) -> list[str]:
+    def revise(self, revision: Callable[[reading.Documents], reading.Documents]) -> list[str]:
         with self._lock:
             old = self.documents()
             changed = {file: text for file, text in revision(old).items() if text != old.get(file)}
@@ -53,19 +47,21 @@ class NotesFolder:
         return list(changed)
 
     def _files(self) -> list[str]:
-        tables = [x for x in _names_in(self._path / TABLES_FOLDER) if x.endswith(".md")]
-        overview = [OVERVIEW] if OVERVIEW in map(str.lower, _names_in(self._path)) else []
-        return [*overview, *(f"{TABLES_FOLDER}/{name}" for name in tables)]
+        tables = [x for x in _names_in(self._path / reading.TABLES_FOLDER) if x.endswith(".md")]
+        overview = (
+            [reading.OVERVIEW] if reading.OVERVIEW in map(str.lower, _names_in(self._path)) else []
+        )
+        return [*overview, *(f"{reading.TABLES_FOLDER}/{name}" for name in tables)]
 
     def _text(self, file: str) -> str:
         try:
             return (self._path / file).read_text(encoding="utf-8-sig")
         except UnicodeDecodeError:
-            raise unreadable(f"{file} is not UTF-8", "Save it as UTF-8") from None
+            raise reading.unreadable(f"{file} is not UTF-8", "Save it as UTF-8") from None
 
-    def _save(self, changed: Documents, old: Documents) -> None:
+    def _save(self, changed: reading.Documents, old: reading.Documents) -> None:
         """Nothing is replaced until all is written, so a full disk changes nothing."""
-        (self._path / TABLES_FOLDER).mkdir(parents=True, exist_ok=True)
+        (self._path / reading.TABLES_FOLDER).mkdir(parents=True, exist_ok=True)
         targets = {(self._path / file).resolve(): text for file, text in changed.items()}
         with ExitStack() as cleanup:
             staged = {target: _staged(target, text, cleanup) for target, text in targets.items()}
@@ -74,11 +70,11 @@ class NotesFolder:
             for target, temporary in staged.items():
                 temporary.replace(target)
 
-    def _back_up(self, files: Documents) -> None:
+    def _back_up(self, files: reading.Documents) -> None:
         backups = self._path / ".backups"
         earlier = sorted(filter(str.isdecimal, _names_in(backups)), key=int)
         backup = backups / f"{int(earlier[-1]) + 1 if earlier else 1:04}"
-        (backup / TABLES_FOLDER).mkdir(parents=True)
+        (backup / reading.TABLES_FOLDER).mkdir(parents=True)
         for file in files:
             shutil.copy2(self._path / file, backup / file)
         for name in earlier[: 1 - BACKUPS_KEPT]:

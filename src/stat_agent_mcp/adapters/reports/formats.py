@@ -12,21 +12,12 @@ from stat_agent_mcp.domain.journal import Entry, JournalTest, Report, tests_in
 from stat_agent_mcp.domain.receipts import Receipt
 from stat_agent_mcp.domain.wire.models import parse
 from stat_agent_mcp.domain.wire.results import Analysis, Concluded
-from stat_agent_mcp.presentation.document import (
-    Block,
-    Document,
-    Folded,
-    Listing,
-    Paragraph,
-    notes,
-    result_document,
-    warnings,
-)
+from stat_agent_mcp.presentation import document as doc
 from stat_agent_mcp.presentation.figures import counted, grid, probability
 
 _REPEAT = "This repeats an earlier step on the same data, so it adds no evidence and no test."
-_NO_FINDING = Paragraph("No test, experiment, model or plan gave a result.")
-_WHY_ADJUST = Paragraph(
+_NO_FINDING = doc.Paragraph("No test, experiment, model or plan gave a result.")
+_WHY_ADJUST = doc.Paragraph(
     "The more tests are run, the likelier it is that one looks significant by chance. The adjusted "
     "p-values allow for every test in this workspace, and for none outside it."
 )
@@ -41,34 +32,32 @@ class TemplateFormats:
         return markdown.render(document_of(report))
 
 
-def document_of(report: Report) -> Document:
+def document_of(report: Report) -> doc.Document:
     tests = tests_in(report.entries)
-    steps = [_Step.of(entry, tests) for entry in report.entries]
-    findings = [step.finding() for step in steps if step.is_finding]
-    blocks: list[Block] = [
-        *notes(f"{report.at:%Y-%m-%d %H:%M UTC} · {counted(len(steps), 'step')}"),
-        *_failures([step for step in steps if step.entry.reply.is_error]),
-        *warnings(report.warnings),
-        Document("Findings", findings or [_NO_FINDING]),
-        *([_every_test(steps, len(tests))] if len(tests) > 1 else []),
-        *([Document("Every step", [step.section() for step in steps])] if steps else []),
-        *notes(f"Written by stat-agent-mcp {__version__}."),
+    steps = [
+        _Step(x, _document(x), [test for test in tests if test.sequence == x.sequence], len(tests))
+        for x in report.entries
     ]
-    return Document(f"Report: {report.workspace}", blocks)
+    findings = [step.finding() for step in steps if step.is_finding]
+    blocks: list[doc.Block] = [
+        *doc.notes(f"{report.at:%Y-%m-%d %H:%M UTC} · {counted(len(steps), 'step')}"),
+        *_failures([step for step in steps if step.entry.reply.is_error]),
+        *doc.warnings(report.warnings),
+        doc.Document("Findings", findings or [_NO_FINDING]),
+        *([_every_test(steps, len(tests))] if len(tests) > 1 else []),
+        *([doc.Document("Every step", [step.section() for step in steps])] if steps else []),
+        *doc.notes(f"Written by stat-agent-mcp {__version__}."),
+    ]
+    return doc.Document(f"Report: {report.workspace}", blocks)
 
 
 @dataclass(frozen=True)
 class _Step:
     entry: Entry
-    document: Document
+    document: doc.Document
     tests: Sequence[JournalTest]
     """Those of its tests that no earlier step ran."""
     tests_in_all: int
-
-    @classmethod
-    def of(cls, entry: Entry, tests: Sequence[JournalTest]) -> "_Step":
-        own = [test for test in tests if test.sequence == entry.sequence]
-        return cls(entry, _document(entry), own, len(tests))
 
     @property
     def anchor(self) -> str:
@@ -89,26 +78,26 @@ class _Step:
         assert isinstance(result, Analysis)
         return min(p.alpha for p in result.p_values())
 
-    def finding(self) -> Document:
+    def finding(self) -> doc.Document:
         section = self.section()
         said = section.paragraphs("summary", "emphasis", "warning", "rows")
-        return Document(section.title, said, link=self.anchor, look="finding")
+        return doc.Document(section.title, said, link=self.anchor, look="finding")
 
-    def section(self) -> Document:
+    def section(self) -> doc.Document:
         summary, *details = self.document.blocks
         arguments = self.entry.call.arguments
         sql = arguments.get("sql") or arguments.get("query")
         adjustment = _REPEAT if self.is_repeat else self._adjustment()
         blocks = [
             summary,
-            *([Paragraph(adjustment, "emphasis")] if adjustment else []),
-            *([Listing(sql, "sql")] if isinstance(sql, str) else []),
+            *([doc.Paragraph(adjustment, "emphasis")] if adjustment else []),
+            *([doc.Listing(sql, "sql")] if isinstance(sql, str) else []),
             *details,
             _whole_reply(self.entry),
         ]
         title = f"Step {self.entry.sequence}. {self.document.title}"
         has_failed = self.entry.reply.is_error
-        return Document(title, blocks, self.anchor, look="failure" if has_failed else "step")
+        return doc.Document(title, blocks, self.anchor, look="failure" if has_failed else "step")
 
     def _adjustment(self) -> str | None:
         """What its p-values are worth beside the workspace's other tests."""
@@ -127,22 +116,22 @@ class _Step:
         return f"{opening}, the adjusted p is {adjusted}, which is {verdict} at {alpha:g}."
 
 
-def _document(entry: Entry) -> Document:
+def _document(entry: Entry) -> doc.Document:
     name, reply = entry.call.tool, entry.reply
     if error := reply.error:
-        return result_document(f"Failed: {name}", f"{error.message} ({error.code})")
+        return doc.result_document(f"Failed: {name}", f"{error.message} ({error.code})")
     if reply.result is None or (tool := tool_named(name)) is None:
-        return result_document(name, "Its whole reply is below.")
+        return doc.result_document(name, "Its whole reply is below.")
     return tool.document_of(parse(tool.request, entry.call.arguments, name), reply.result)
 
 
-def _failures(failed: Sequence[_Step]) -> list[Paragraph]:
+def _failures(failed: Sequence[_Step]) -> list[doc.Paragraph]:
     named = ", ".join(f"step {step.entry.sequence}" for step in failed)
     text = f"{len(failed):,} failed: {named}"
-    return [Paragraph(text, "note", link=failed[0].anchor)] if failed else []
+    return [doc.Paragraph(text, "note", link=failed[0].anchor)] if failed else []
 
 
-def _every_test(steps: Sequence[_Step], count: int) -> Document:
+def _every_test(steps: Sequence[_Step], count: int) -> doc.Document:
     records = (
         {
             "step": test.sequence,
@@ -156,22 +145,22 @@ def _every_test(steps: Sequence[_Step], count: int) -> Document:
         for test in step.tests
     )
     table = grid("Holm's adjustment over every test", records)
-    return Document(f"{counted(count, 'test')} were run", [_WHY_ADJUST, *table])
+    return doc.Document(f"{counted(count, 'test')} were run", [_WHY_ADJUST, *table])
 
 
 def _named(test: JournalTest, title: str) -> str:
     return title if title.startswith(f"{test.label}:") else f"{title} ({test.label})"
 
 
-def _whole_reply(entry: Entry) -> Folded:
+def _whole_reply(entry: Entry) -> doc.Folded:
     trace = entry.reply.trace
     can_be_verified = trace and not _reads_a_loaded_file(trace.receipt)
-    return Folded(
+    return doc.Folded(
         "Receipt and whole reply" if trace else "Whole reply",
         [
-            *notes(f"{entry.call.tool}, at {entry.at:%Y-%m-%d %H:%M:%S UTC}, with:"),
+            *doc.notes(f"{entry.call.tool}, at {entry.at:%Y-%m-%d %H:%M:%S UTC}, with:"),
             _as_json(_without_folders(entry.call.arguments)),
-            *notes(_TO_VERIFY if can_be_verified else None),
+            *doc.notes(_TO_VERIFY if can_be_verified else None),
             _as_json(entry.reply.body),
         ],
     )
@@ -189,5 +178,5 @@ def _without_folders(arguments: Mapping[str, object]) -> Mapping[str, object]:
     return {**arguments, **({"path": f"…/{path.name}"} if path.root else {})}
 
 
-def _as_json(value: object) -> Listing:
-    return Listing(json.dumps(value, ensure_ascii=False, indent=2), "json")
+def _as_json(value: object) -> doc.Listing:
+    return doc.Listing(json.dumps(value, ensure_ascii=False, indent=2), "json")

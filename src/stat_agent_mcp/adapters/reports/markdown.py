@@ -5,15 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import assert_never
 
-from stat_agent_mcp.presentation.document import (
-    Block,
-    Document,
-    Folded,
-    Grid,
-    Listing,
-    Paragraph,
-    Picture,
-)
+from stat_agent_mcp.presentation import document as doc
 
 _MARKUP = re.compile(
     r"""[\\`*\[\]|#~$]
@@ -27,7 +19,7 @@ _LIST_NUMBER = re.compile(r"^(\d+)([.)](?: |$))")
 _ROLES = {"warning": "> **Warning:** {}", "emphasis": "**{}**"}
 
 
-def render(document: Document) -> str:
+def render(document: doc.Document) -> str:
     urls: list[str] = []
     text = _block(document, 0, urls)
     # Pictures come last, so that their thousands of characters do not break up the text.
@@ -47,29 +39,29 @@ def fenced(code: str, language: str) -> str:
     return f"{fence}{language}\n{code}\n{fence}"
 
 
-def _block(block: Block, level: int, urls: list[str]) -> str:
+def _block(block: doc.Block, level: int, urls: list[str]) -> str:
     match block:
-        case Paragraph():
+        case doc.Paragraph():
             return _ROLES.get(block.role, "{}").format(escaped(block.text))
-        case Grid():
+        case doc.Grid():
             return _table(block)
-        case Listing():
+        case doc.Listing():
             return fenced(block.text, block.language)
-        case Picture():
+        case doc.Picture():
             urls.append(block.image.data_url)
             return f"![{escaped(block.description)}][chart-{len(urls)}]"
-        case Folded():
+        case doc.Folded():
             opening = f"<details>\n<summary>{html.escape(block.label)}</summary>"
             inside = (_block(x, level, urls) for x in block.blocks)
             return "\n\n".join([opening, *inside, "</details>"])
-        case Document():
+        case doc.Document():
             heading = f"{'#' * (level + 1)} {escaped(block.title)}"
             return "\n\n".join([heading, *(_block(x, level + 1, urls) for x in block.blocks)])
         case _:
             assert_never(block)
 
 
-def _table(grid: Grid) -> str:
+def _table(grid: doc.Grid) -> str:
     def row(cells: Iterable[str]) -> str:
         return f"| {' | '.join(map(escaped, cells))} |"
 

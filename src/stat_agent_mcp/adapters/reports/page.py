@@ -8,15 +8,7 @@ from typing import assert_never
 
 from markupsafe import Markup
 
-from stat_agent_mcp.presentation.document import (
-    Block,
-    Document,
-    Folded,
-    Grid,
-    Listing,
-    Paragraph,
-    Picture,
-)
+from stat_agent_mcp.presentation import document as doc
 
 _PAGE = Markup("""\
 <!DOCTYPE html>
@@ -37,7 +29,7 @@ style-src 'sha256-{style_hash}'; base-uri 'none'; form-action 'none'">
 """)
 
 
-def render(document: Document) -> str:
+def render(document: doc.Document) -> str:
     style = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
     style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     body = _section(document, level=1)
@@ -46,21 +38,21 @@ def render(document: Document) -> str:
     )
 
 
-def _block(block: Block, level: int) -> Markup:
+def _block(block: doc.Block, level: int) -> Markup:
     match block:
-        case Paragraph(text=text, role=role):
+        case doc.Paragraph(text=text, role=role):
             opening = Markup("<strong>Warning:</strong> ") if role == "warning" else ""
             return _element("p", [opening, _linked(text, block.link)], role)
-        case Grid():
+        case doc.Grid():
             return _element("div", [_table(block)], "scrolls")
-        case Listing():
+        case doc.Listing():
             return _element("pre", [block.text])
-        case Picture(image=image):
+        case doc.Picture(image=image):
             return Markup('<img alt="{}" src="{}">\n').format(block.description, image.data_url)
-        case Folded():
+        case doc.Folded():
             inside = (_block(x, level) for x in block.blocks)
             return _element("details", [_element("summary", [block.label]), *inside])
-        case Document():
+        case doc.Document():
             anchor = Markup(' id="{}"').format(block.anchor) if block.anchor else ""
             section = Markup('<section class="{}"{}>\n{}</section>\n')
             return section.format(block.look, anchor, _section(block, level + 1))
@@ -68,12 +60,12 @@ def _block(block: Block, level: int) -> Markup:
             assert_never(block)
 
 
-def _section(document: Document, level: int) -> Markup:
+def _section(document: doc.Document, level: int) -> Markup:
     heading = _element(f"h{level}", [_linked(document.title, document.link)])
     return heading + Markup().join(_block(block, level) for block in document.blocks)
 
 
-def _table(grid: Grid) -> Markup:
+def _table(grid: doc.Grid) -> Markup:
     styles = ["number" if heading.is_numeric else "" for heading in grid.headings]
 
     def row(tag: str, cells: Iterable[str]) -> Markup:

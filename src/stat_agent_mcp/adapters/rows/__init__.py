@@ -3,14 +3,10 @@
 The in-memory repository uses them for every scope, and the SQL one for a capped scope.
 """
 
-from typing import TypeVar
-
 from stat_agent_mcp.adapters.rows.frame import FrameRows, WordsAreMissing
 from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.selection import Fetched
-from stat_agent_mcp.domain.summarising.needs import Need, Reducers, Summarised
-
-S = TypeVar("S")
+from stat_agent_mcp.domain.summarising.needs import Need, Reducers, S, Summarised
 
 reducers: Reducers[FrameRows] = Reducers()
 reducers.discover(__name__)

@@ -5,19 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from stat_agent_mcp.domain import values
 from stat_agent_mcp.domain.libraries import np, pd
 from stat_agent_mcp.domain.limits import Extraction
 from stat_agent_mcp.domain.selection import Fetched
 from stat_agent_mcp.domain.summarising.accounting import Census, NumberCensus, RowAccount
-from stat_agent_mcp.domain.summarising.needs import MAX_CELLS, Need, Summarised
+from stat_agent_mcp.domain.summarising.needs import MAX_CELLS, Need, S, Summarised
 from stat_agent_mcp.domain.summarising.summaries import Array, Key
 from stat_agent_mcp.domain.timeline import number_of_time
 from stat_agent_mcp.domain.values import Label
-
-S = TypeVar("S")
 
 WordsAreMissing = Callable[[str], bool]
 """Whether `NA` means missing in a column, which depends on all of it and not only on the frame."""

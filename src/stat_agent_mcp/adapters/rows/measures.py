@@ -8,13 +8,7 @@ from stat_agent_mcp.adapters.rows import reducers
 from stat_agent_mcp.adapters.rows.frame import FrameRows
 from stat_agent_mcp.domain.errors import StatError
 from stat_agent_mcp.domain.libraries import np
-from stat_agent_mcp.domain.summarising.measures import (
-    Measure,
-    Measured,
-    Measurements,
-    MeasuresOf,
-    with_null_rows,
-)
+from stat_agent_mcp.domain.summarising.measures import Measure, Measured, Measurements, MeasuresOf
 from stat_agent_mcp.domain.summarising.needs import Need, Summarised
 from stat_agent_mcp.domain.summarising.summaries import Array, GroupedMoments, Key, Moments
 from stat_agent_mcp.domain.values import is_missing_number
@@ -54,7 +48,7 @@ def measures(rows: FrameRows, need: MeasuresOf) -> Summarised[Measurements]:
         crossed_rows=len(members) - len(kept),
     )
     without_unit = examined - len(rows.frame)
-    census = with_null_rows(included.census, without_unit)
+    census = included.census.with_null_rows(without_unit)
     return Summarised(measurements.with_null_rows(without_unit), census, rows.extraction)
 
 

@@ -7,32 +7,27 @@ from collections.abc import Mapping
 from stat_agent_mcp.adapters.rows import reducers
 from stat_agent_mcp.adapters.rows.frame import FrameRows, positions_by_key
 from stat_agent_mcp.domain.libraries import pd
-from stat_agent_mcp.domain.summarising.needs import (
-    RankProductsOf,
-    RanksOf,
-    SignedRanksOf,
-    Summarised,
-)
+from stat_agent_mcp.domain.summarising import needs
 from stat_agent_mcp.domain.summarising.summaries import Key, Products, RankedGroup, Ranks
 
 
-@reducers.register(RanksOf)
-def group_ranks(rows: FrameRows, need: RanksOf) -> Summarised[Ranks]:
+@reducers.register(needs.RanksOf)
+def group_ranks(rows: FrameRows, need: needs.RanksOf) -> needs.Summarised[Ranks]:
     included = rows.included(need)
     values = pd.Series(included.numbers[need.numbers[0]])
     return included.summarised(_ranks(values, included.groups))
 
 
-@reducers.register(SignedRanksOf)
-def signed_ranks(rows: FrameRows, need: SignedRanksOf) -> Summarised[Ranks]:
+@reducers.register(needs.SignedRanksOf)
+def signed_ranks(rows: FrameRows, need: needs.SignedRanksOf) -> needs.Summarised[Ranks]:
     included = rows.included(need)
     signed = [value for value in need.term.evaluate(included.numbers) if value]
     signs = positions_by_key((1 if value > 0 else -1,) for value in signed)
     return included.summarised(_ranks(pd.Series(signed, dtype=float).abs(), signs))
 
 
-@reducers.register(RankProductsOf)
-def rank_products(rows: FrameRows, need: RankProductsOf) -> Summarised[Products]:
+@reducers.register(needs.RankProductsOf)
+def rank_products(rows: FrameRows, need: needs.RankProductsOf) -> needs.Summarised[Products]:
     included = rows.included(need)
     n = len(included.keys)
     x, y = (pd.Series(column).rank().to_numpy() - (n + 1) / 2 for column in included.matrix.T)

@@ -3,34 +3,27 @@
 from stat_agent_mcp.adapters.rows import reducers
 from stat_agent_mcp.adapters.rows.frame import FrameRows, Included
 from stat_agent_mcp.domain.regression import needs
-from stat_agent_mcp.domain.regression.needs import (
-    Between,
-    BetweenOf,
-    DistinctRowsOf,
-    Influence,
-    InfluenceOf,
-)
 from stat_agent_mcp.domain.regression.regressors import DistinctRows
 from stat_agent_mcp.domain.summarising.needs import Summarised
 
 
-@reducers.register(DistinctRowsOf)
-def distinct_rows(rows: FrameRows, need: DistinctRowsOf) -> Summarised[DistinctRows]:
+@reducers.register(needs.DistinctRowsOf)
+def distinct_rows(rows: FrameRows, need: needs.DistinctRowsOf) -> Summarised[DistinctRows]:
     included = rows.included(need)
     distinct = _distinct(included)
     need.require_room(len(distinct.counts), rows.extraction.hard_limit)
     return included.summarised(distinct)
 
 
-@reducers.register(BetweenOf)
-def between(rows: FrameRows, need: BetweenOf) -> Summarised[dict[int, Between]]:
+@reducers.register(needs.BetweenOf)
+def between(rows: FrameRows, need: needs.BetweenOf) -> Summarised[dict[int, needs.Between]]:
     included = rows.included(need)
     found = needs.between(_distinct(included), need.regressors, need.unit, by_size=need.by_size)
     return included.summarised(found)
 
 
-@reducers.register(InfluenceOf)
-def influence(rows: FrameRows, need: InfluenceOf) -> Summarised[Influence]:
+@reducers.register(needs.InfluenceOf)
+def influence(rows: FrameRows, need: needs.InfluenceOf) -> Summarised[needs.Influence]:
     included = rows.included(need)
     found = needs.linear_influence(
         _distinct(included),

@@ -2,16 +2,13 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
 
 from stat_agent_mcp.adapters.sql.scan import NumberInputs, Scan, Scanner, Totals
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
 from stat_agent_mcp.adapters.sql.statements import Relation, all_of, position_of, when
 from stat_agent_mcp.domain.summarising.accounting import Census, NumberCensus, RowAccount
-from stat_agent_mcp.domain.summarising.needs import Need, Summarised
+from stat_agent_mcp.domain.summarising.needs import Need, S, Summarised
 from stat_agent_mcp.domain.summarising.summaries import Counts, Key
-
-S = TypeVar("S")
 
 
 @dataclass(frozen=True)

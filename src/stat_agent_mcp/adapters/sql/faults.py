@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
+from stat_agent_mcp.domain.errors import Code, StatError, connection_failure, invalid_request
 from stat_agent_mcp.domain.queries import invalid, unsafe
 
 _LONGEST_REASON = 400
@@ -26,18 +26,16 @@ class StatementError(StatError):
 
 
 def unreachable(engine: str) -> StatError:
-    return StatError(
-        Code.CONNECTION_FAILURE,
+    return connection_failure(
         f"{engine} cannot be reached, or dropped the connection. Check that it is running and "
-        "that the source's host and port are right, then try again.",
+        "that the source's host and port are right, then try again."
     )
 
 
 def login_refused(engine: str) -> StatError:
-    return StatError(
-        Code.CONNECTION_FAILURE,
+    return connection_failure(
         f"{engine} refused the login. Check the user, password and database in the source's URL, "
-        "and that the server admits this client.",
+        "and that the server admits this client."
     )
 
 

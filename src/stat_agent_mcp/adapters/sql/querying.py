@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from itertools import islice
+from typing import Generic, TypeVar
 
 from stat_agent_mcp.adapters.sql.session import Record, Session
 from stat_agent_mcp.domain.queries import Grammar, Query, QueryPlan, QueryRows, TableNames, invalid
@@ -13,14 +14,15 @@ from stat_agent_mcp.domain.values import quoted, to_json
 
 LONGEST_CELL = 1000
 
+Connection = TypeVar("Connection")
 Opened = tuple[Sequence[str], Iterable[Record]]
 
 
-class Querying(ABC):
+class Querying(ABC, Generic[Connection]):
     grammar: Grammar
 
-    def __init__(self, session: Session) -> None:
-        self.session = session
+    def __init__(self, session: Session, connection: Connection) -> None:
+        self.session, self._connection = session, connection
         self._confined_for: Query | None = None
         self._warnings: tuple[str, ...] = ()
 

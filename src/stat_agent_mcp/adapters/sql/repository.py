@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
-from typing import TypeVar
 
 from stat_agent_mcp.adapters.rows import summarise_rows
 from stat_agent_mcp.adapters.sql.faults import StatementError
@@ -16,11 +15,9 @@ from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.links import Links
 from stat_agent_mcp.domain.receipts import Provenance
 from stat_agent_mcp.domain.selection import Fetched, Glimpse, Selection
-from stat_agent_mcp.domain.summarising.needs import Need, Summarised
+from stat_agent_mcp.domain.summarising.needs import Need, S, Summarised
 from stat_agent_mcp.domain.tables import Table, TableEntry
 from stat_agent_mcp.ports.queries import Queries
-
-S = TypeVar("S")
 
 
 class SqlSnapshot:
@@ -67,11 +64,7 @@ class SqlSnapshot:
 
 class SqlRepository:
     def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-
-    @property
-    def engine(self) -> str:
-        return self._engine.name
+        self._engine, self.engine = engine, engine.name
 
     @contextmanager
     def read(self, deadline: Deadline) -> Iterator[SqlSnapshot]:

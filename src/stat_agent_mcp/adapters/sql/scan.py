@@ -23,7 +23,6 @@ from stat_agent_mcp.domain.summarising.summaries import Array
 from stat_agent_mcp.domain.values import Label
 
 A = TypeVar("A")
-
 Totals = list[Any]
 """One key's aggregates, at the positions that `Aggregation.add` gave."""
 

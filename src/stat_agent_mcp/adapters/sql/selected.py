@@ -5,7 +5,6 @@ import datetime as dt
 import hashlib
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import TypeVar
 
 from stat_agent_mcp.adapters.sql.cells import Cell
 from stat_agent_mcp.adapters.sql.session import Record, Session
@@ -13,11 +12,9 @@ from stat_agent_mcp.adapters.sql.statements import FALSE, Relation, all_of, unle
 from stat_agent_mcp.domain.filters import Filter, not_iso_dates
 from stat_agent_mcp.domain.selection import Fetched, Glimpse, Row, Selection
 from stat_agent_mcp.domain.summarising.accounting import Census, Spellings
-from stat_agent_mcp.domain.summarising.needs import Summarised
+from stat_agent_mcp.domain.summarising.needs import S, Summarised
 from stat_agent_mcp.domain.summarising.summaries import Counts, Key
 from stat_agent_mcp.domain.values import is_missing_word
-
-S = TypeVar("S")
 
 _OPERATORS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _LONGEST_CELL = 1024

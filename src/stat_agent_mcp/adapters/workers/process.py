@@ -13,7 +13,7 @@ from typing import Any
 from stat_agent_mcp.adapters.telemetry.steps import Step, current_sink, sending_to, timed
 from stat_agent_mcp.adapters.tools.toolbox import Toolbox
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import overloaded
 from stat_agent_mcp.domain.journal import Call
 from stat_agent_mcp.domain.libraries import warm_up
 from stat_agent_mcp.domain.wire.replies import Reply
@@ -40,8 +40,8 @@ class ProcessWorker:
             self._process = context.Process(target=serve, args=arguments, daemon=True)
             self._process.start()
         except OSError as error:
-            raise StatError(
-                Code.OVERLOADED, f"A worker could not be started ({error.strerror}). Try again."
+            raise overloaded(
+                f"A worker could not be started ({error.strerror}). Try again."
             ) from error
         theirs.close()
 

@@ -6,7 +6,7 @@ import time
 from stat_agent_mcp.adapters.workers.supervision import Supervisor
 from stat_agent_mcp.adapters.workers.workspace import QueuedJob, QueuedWorkspace
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import Code, StatError, overloaded
 from stat_agent_mcp.domain.journal import Call
 from stat_agent_mcp.domain.names import suggest
 from stat_agent_mcp.domain.values import quoted
@@ -72,9 +72,7 @@ class WorkspaceRegistry:
         for name in [name for name, workspace in self._open.items() if workspace.is_abandoned]:
             self.close(name)
         if len(self._open) >= MAX_WORKSPACES:
-            raise StatError(
-                Code.OVERLOADED, f"{MAX_WORKSPACES} workspaces are open already. Close one."
-            )
+            raise overloaded(f"{MAX_WORKSPACES} workspaces are open already. Close one.")
 
 
 class JobRegistry:
@@ -91,9 +89,7 @@ class JobRegistry:
         with self._lock:
             self._forget_old(keep=MAX_JOBS - 1)
             if len(self._jobs) >= MAX_JOBS:
-                raise StatError(
-                    Code.OVERLOADED, f"{MAX_JOBS} jobs are unfinished. Wait for one, or cancel it."
-                )
+                raise overloaded(f"{MAX_JOBS} jobs are unfinished. Wait for one, or cancel it.")
             workspace.submit(job)
             self._jobs[job.id] = job
 

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Sequence
 
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import Code, StatError, overloaded
 from stat_agent_mcp.domain.journal import Call
 from stat_agent_mcp.domain.values import quoted
 from stat_agent_mcp.domain.wire.replies import Reply
@@ -28,10 +28,9 @@ class Supervisor:
             self._notices.append(f"The worker had died. {self._replace()}")
         elif not self.worker:
             if self._places and not self._places.acquire(blocking=False):
-                raise StatError(
-                    Code.OVERLOADED,
+                raise overloaded(
                     "Every worker is taken. Close a workspace, wait for an idle one to be "
-                    "reclaimed, or have the operator raise STAT_MCP_MAX_WORKERS.",
+                    "reclaimed, or have the operator raise STAT_MCP_MAX_WORKERS."
                 )
             try:
                 self._replace()

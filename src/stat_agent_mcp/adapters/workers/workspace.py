@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from stat_agent_mcp.adapters.workers.supervision import Supervisor
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
+from stat_agent_mcp.domain.errors import Code, StatError, invalid_request, overloaded
 from stat_agent_mcp.domain.journal import MAX_JOURNAL_ENTRIES, Call, Entry, multiplicity_notice
 from stat_agent_mcp.domain.wire.replies import Reply
 from stat_agent_mcp.domain.workspaces import (
@@ -126,10 +126,9 @@ class QueuedWorkspace:
     def submit(self, job: QueuedJob) -> None:
         with self._lock:
             if len(self.unfinished) >= MAX_WAITING_CALLS:
-                raise StatError(
-                    Code.OVERLOADED,
+                raise overloaded(
                     f"{MAX_WAITING_CALLS} calls are waiting already. Try again when some have "
-                    "ended.",
+                    "ended."
                 )
             if len(self.journal) + len(self.unfinished) >= MAX_JOURNAL_ENTRIES:
                 raise invalid_request(

@@ -7,13 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
-from stat_agent_mcp.domain.asking.conversation import (
-    Completion,
-    Ending,
-    Question,
-    cannot_answer,
-    mentions,
-)
+from stat_agent_mcp.domain.asking import conversation
 from stat_agent_mcp.domain.values import listed, to_json
 from stat_agent_mcp.domain.wire.models import Model, storable
 
@@ -43,7 +37,7 @@ class UnusableReplyError(Exception):
     """What is wrong with a reply, in words that the model may be sent."""
 
 
-def sql_in(completion: Completion) -> str:
+def sql_in(completion: conversation.Completion) -> str:
     text = _final_text(completion)
     if DECLINING in text:
         raise _declined(text.partition(DECLINING)[2].lstrip("*`: \n"))
@@ -60,7 +54,7 @@ def sql_in(completion: Completion) -> str:
     return sql
 
 
-def json_in(completion: Completion) -> dict[str, Any]:
+def json_in(completion: conversation.Completion) -> dict[str, Any]:
     text = _final_text(completion)
     try:
         found: dict[str, Any] = json.JSONDecoder().raw_decode(text, text.index("{"))[0]
@@ -69,11 +63,11 @@ def json_in(completion: Completion) -> dict[str, Any]:
     return found
 
 
-def _final_text(completion: Completion) -> str:
-    if completion.ending is Ending.REFUSED:
+def _final_text(completion: conversation.Completion) -> str:
+    if completion.ending is conversation.Ending.REFUSED:
         raise _declined(completion.text)
     # A query that lost its last clause may still run, and give a wrong answer.
-    if completion.ending is Ending.CUT_OFF:
+    if completion.ending is conversation.Ending.CUT_OFF:
         raise UnusableReplyError("The reply was cut off at its limit, STAT_MCP_LLM_MAX_TOKENS.")
     text = completion.text.rpartition("</think>")[2]
     if "<think>" in text or text.count("```") % 2:
@@ -101,7 +95,7 @@ def _amid_prose(text: str) -> str:
 def _declined(reason: str) -> Exception:
     words = " ".join(reason.split()).strip("` ")
     said = f' It said: "{to_json(words, _LONGEST_REASON)}"' if words else ""
-    return cannot_answer(
+    return conversation.cannot_answer(
         f"The language model declined. Ask something that reading these tables can answer.{said}"
     )
 
@@ -118,13 +112,13 @@ class _Claim(BaseModel):
 
 
 class RefinedQuestion(BaseModel):
-    question: Question
+    question: conversation.Question
     language: _Text | None = None
     terms: list[_Claim] = Field([], max_length=50)
     ambiguities: list[_Text] = Field([], max_length=10)
 
 
-def refined_question_in(completion: Completion) -> RefinedQuestion:
+def refined_question_in(completion: conversation.Completion) -> RefinedQuestion:
     try:
         return RefinedQuestion.model_validate(json_in(completion))
     except ValidationError:
@@ -136,7 +130,7 @@ def terms_in(
 ) -> tuple[list[Term], list[str]]:
     """The terms, with the notes' own meanings, and a warning about those that were made up."""
     asked = f"{question}\n{refined.question}"
-    phrases = {term: term for term in vocabulary if mentions(asked, term)}
+    phrases = {term: term for term in vocabulary if conversation.mentions(asked, term)}
     unfounded = []
     for claim in refined.terms:
         term = next(_spellings(claim.term, vocabulary), None)

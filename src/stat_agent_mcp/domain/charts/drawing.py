@@ -2,18 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from stat_agent_mcp.domain.charts.specifications import Chart
 from stat_agent_mcp.domain.procedures.designs import shown
 from stat_agent_mcp.domain.selection import Glimpse
-from stat_agent_mcp.domain.summarising.needs import Need
+from stat_agent_mcp.domain.summarising.needs import Need, S
 from stat_agent_mcp.domain.summarising.summaries import Key
 from stat_agent_mcp.domain.timeline import Period
 from stat_agent_mcp.domain.values import Scalar
 from stat_agent_mcp.domain.wire.models import Model
-
-S = TypeVar("S")
 
 
 class ChartRows(Protocol):

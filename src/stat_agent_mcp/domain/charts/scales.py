@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Iterable
 from decimal import Decimal
 
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import degenerate_data
 from stat_agent_mcp.domain.summarising.distributions import Box, Range
 from stat_agent_mcp.domain.values import rounded
 
@@ -37,10 +37,9 @@ def fitting(needed: Range, wanted: Range) -> Range:
     )
     view = low, high
     if max(map(abs, view)) > _LARGEST:
-        raise StatError(
-            Code.DEGENERATE_DATA,
+        raise degenerate_data(
             "The values are too large to draw. Rescale the column, or leave placeholder values "
-            "out with where.",
+            "out with where."
         )
     return view
 

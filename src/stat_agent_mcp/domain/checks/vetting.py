@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import Code, StatError, insufficient_observations
 from stat_agent_mcp.domain.names import is_secret
 from stat_agent_mcp.domain.summarising.accounting import Census, NumberCensus
 from stat_agent_mcp.domain.summarising.needs import MAX_GROUPS, Need, too_many_groups
@@ -52,7 +52,7 @@ def vet(need: Need[object], census: Census, on_invalid: OnInvalid) -> list[str]:
             "out and have them counted.",
         )
     if not census.account.rows_included:
-        raise StatError(Code.INSUFFICIENT_OBSERVATIONS, _why_no_rows(need, census))
+        raise insufficient_observations(_why_no_rows(need, census))
     warnings = list(_value_warnings(need, census))
     for column, spellings in census.spellings.items():
         chosen = need.groups if column == need.by else None

@@ -7,7 +7,7 @@ every metric ends as a mean with a variance, and Welch's test serves them all.
 import math
 from dataclasses import dataclass
 
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import degenerate_data
 from stat_agent_mcp.domain.findings import Interval
 from stat_agent_mcp.domain.libraries import np, stats
 from stat_agent_mcp.domain.procedures.inference import t_interval, t_tail, welch
@@ -104,9 +104,7 @@ def _gradient(moments: Moments, ratio: bool) -> Array:
     elif abs(means[1]) > 1e-12 * max(abs(moments.minimum[1]), abs(moments.maximum[1])):
         gradient[:2] = 1 / means[1], -means[0] / means[1] ** 2
     else:
-        raise StatError(
-            Code.DEGENERATE_DATA, "Its denominator adds up to zero. Choose another denominator."
-        )
+        raise degenerate_data("Its denominator adds up to zero. Choose another denominator.")
     return gradient
 
 
@@ -119,9 +117,8 @@ def _arm(moments: Moments, ratio: bool, weights: Array, shift: float = 0) -> Arm
 
 def _require_noise(arms: list[Arm], cause: str) -> None:
     if not any(arm.variance for arm in arms):
-        raise StatError(
-            Code.DEGENERATE_DATA,
-            f"{cause}, which leaves no noise to judge a difference against. Check the columns.",
+        raise degenerate_data(
+            f"{cause}, which leaves no noise to judge a difference against. Check the columns."
         )
 
 

@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import Literal
 
 from stat_agent_mcp.domain import values
-from stat_agent_mcp.domain.checks import outliers
+from stat_agent_mcp.domain.checks import diagnostics
 from stat_agent_mcp.domain.checks.vetting import OnInvalid, vet
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import Code, StatError, insufficient_observations
 from stat_agent_mcp.domain.experiments.design import Metric
 from stat_agent_mcp.domain.experiments.effects import Effect, effect_of
 from stat_agent_mcp.domain.experiments.results import MetricAccount
@@ -68,7 +68,7 @@ class MeasuredMetric:
         elif not self.by_unit:
             robust = "mann_whitney_u_test in run_test"
             subject = [quoted(self.metric.column)]
-            warnings += outliers.unreliable_means(
+            warnings += diagnostics.unreliable_means(
                 self.measure, self.moments, glimpse, subject, robust
             )
         if self._covariate_repeats:
@@ -115,10 +115,9 @@ class MeasuredMetric:
                 if group and self.is_proportion
                 else "Widen where."
             )
-            raise StatError(
-                Code.INSUFFICIENT_OBSERVATIONS,
+            raise insufficient_observations(
                 f"Arm {quoted(key[0])} has only {size} {self._counted}, and {fewest} are needed. "
-                f"{advice}",
+                f"{advice}"
             )
         return group
 

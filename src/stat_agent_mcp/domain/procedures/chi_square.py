@@ -10,13 +10,7 @@ from stat_agent_mcp.domain.libraries import np, stats
 from stat_agent_mcp.domain.procedures import designs
 from stat_agent_mcp.domain.procedures.arguments import ExpectedProportions, OutcomeColumn
 from stat_agent_mcp.domain.procedures.base import INDEPENDENT_ROWS, Guide
-from stat_agent_mcp.domain.procedures.inference import Hypotheses
-from stat_agent_mcp.domain.summarising.needs import (
-    MAX_GROUPS,
-    CountsOf,
-    Summarised,
-    too_many_groups,
-)
+from stat_agent_mcp.domain.summarising import needs
 from stat_agent_mcp.domain.summarising.summaries import Array, Counts
 from stat_agent_mcp.domain.values import label_of, label_order, quoted, to_json
 
@@ -37,16 +31,16 @@ class ChiSquareTest(designs.SeveralGroups):
 
     outcome_column: OutcomeColumn
 
-    def need(self) -> CountsOf:
-        return CountsOf(
+    def need(self) -> needs.CountsOf:
+        return needs.CountsOf(
             by=self.grouping_column, groups=self.groups, categories=(self.outcome_column,)
         )
 
-    def conclude(self, read: Summarised[Counts]) -> Finding:
+    def conclude(self, read: needs.Summarised[Counts]) -> Finding:
         counts, names = read.summary, self.names_in(read.summary)
         outcomes = sorted({outcome for _, outcome in counts}, key=label_order)
-        if len(outcomes) > MAX_GROUPS:
-            raise too_many_groups(
+        if len(outcomes) > needs.MAX_GROUPS:
+            raise needs.too_many_groups(
                 self.outcome_column, len(outcomes), "For amounts, use welch_anova."
             )
         if len(outcomes) < 2:
@@ -108,10 +102,10 @@ class GoodnessOfFitTest(designs.SeveralGroups):
             )
         return self
 
-    def need(self) -> CountsOf:
-        return CountsOf(by=self.grouping_column, groups=self.groups)
+    def need(self) -> needs.CountsOf:
+        return needs.CountsOf(by=self.grouping_column, groups=self.groups)
 
-    def conclude(self, read: Summarised[Counts]) -> Finding:
+    def conclude(self, read: needs.Summarised[Counts]) -> Finding:
         names = self.names_in(read.summary)
         observed = [read.summary[label_of(name),] for name in names]
         shares, n = np.array(self.expected_proportions or [1.0] * len(names)), sum(observed)
@@ -120,10 +114,8 @@ class GoodnessOfFitTest(designs.SeveralGroups):
         subject = f"The proportions of the groups of {quoted(self.grouping_column)}"
         reference = "the expected ones" if self.expected_proportions else "an equal split"
         return Finding(
-            **Hypotheses(
-                null_hypothesis=f"{subject} match {reference}.",
-                alternative_hypothesis=f"{subject} differ from {reference}.",
-            ),
+            null_hypothesis=f"{subject} match {reference}.",
+            alternative_hypothesis=f"{subject} differ from {reference}.",
             statistic=test.statistic,
             degrees_of_freedom=[len(names) - 1],
             p_value=test.pvalue,

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from stat_agent_mcp.domain.checks.outliers import unreliable_means
+from stat_agent_mcp.domain.checks.diagnostics import unreliable_means
 from stat_agent_mcp.domain.findings import Finding
 from stat_agent_mcp.domain.libraries import stats
 from stat_agent_mcp.domain.procedures.base import INDEPENDENT_ROWS, Guide

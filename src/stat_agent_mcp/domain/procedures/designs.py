@@ -4,15 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from stat_agent_mcp.domain.errors import Code, StatError
-from stat_agent_mcp.domain.procedures.arguments import (
-    Alternative,
-    GroupingColumn,
-    GroupValues,
-    NoDirection,
-    OutcomeColumn,
-    SecondColumn,
-    TwoGroupValues,
-)
+from stat_agent_mcp.domain.procedures import arguments
 from stat_agent_mcp.domain.procedures.base import Procedure
 from stat_agent_mcp.domain.procedures.inference import Hypotheses, compared
 from stat_agent_mcp.domain.selection import Glimpse
@@ -42,10 +34,10 @@ PAIRED_EXAMPLE = {"outcome_column": "after", "second_column": "before"}
 
 
 class TwoGroups(Procedure):
-    outcome_column: OutcomeColumn
-    grouping_column: GroupingColumn
-    group_values: TwoGroupValues
-    alternative: Alternative = "two_sided"
+    outcome_column: arguments.OutcomeColumn
+    grouping_column: arguments.GroupingColumn
+    group_values: arguments.TwoGroupValues
+    alternative: arguments.Alternative = "two_sided"
 
     @property
     def groups(self) -> tuple[Label, ...]:
@@ -61,9 +53,9 @@ class TwoGroups(Procedure):
 
 
 class SeveralGroups(Procedure):
-    grouping_column: GroupingColumn
-    group_values: GroupValues | None = None
-    alternative: NoDirection = "two_sided"
+    grouping_column: arguments.GroupingColumn
+    group_values: arguments.GroupValues | None = None
+    alternative: arguments.NoDirection = "two_sided"
 
     @property
     def groups(self) -> tuple[Label, ...] | None:
@@ -98,9 +90,9 @@ class SeveralGroups(Procedure):
 
 
 class TwoColumns(Procedure):
-    outcome_column: OutcomeColumn
-    second_column: SecondColumn
-    alternative: Alternative = "two_sided"
+    outcome_column: arguments.OutcomeColumn
+    second_column: arguments.SecondColumn
+    alternative: arguments.Alternative = "two_sided"
 
     @property
     def columns(self) -> tuple[str, str]:

@@ -3,29 +3,11 @@
 import math
 from collections.abc import Callable, Sequence
 
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import degenerate_data
 from stat_agent_mcp.domain.findings import Finding, Interval
 from stat_agent_mcp.domain.libraries import np, optimize, proportion, special, stats
-from stat_agent_mcp.domain.procedures import designs
-from stat_agent_mcp.domain.procedures.arguments import (
-    Alternative,
-    NullProportion,
-    OutcomeColumn,
-    SuccessValue,
-)
-from stat_agent_mcp.domain.procedures.base import (
-    INDEPENDENT_PAIRS,
-    INDEPENDENT_ROWS,
-    Guide,
-    Procedure,
-)
+from stat_agent_mcp.domain.procedures import arguments, base, designs, proportions
 from stat_agent_mcp.domain.procedures.inference import SCIPY_SIDE, compared, interval
-from stat_agent_mcp.domain.procedures.proportions import (
-    EXAMPLE,
-    Trials,
-    TwoProportions,
-    success_among,
-)
 from stat_agent_mcp.domain.summarising.needs import CountsOf, Summarised
 from stat_agent_mcp.domain.summarising.summaries import Array, Counts
 from stat_agent_mcp.domain.values import quoted
@@ -33,29 +15,29 @@ from stat_agent_mcp.domain.values import quoted
 _WIDEST_LOG_ODDS = 700.0
 
 
-class BinomialTest(Procedure):
+class BinomialTest(base.Procedure):
     test_id = "binomial_test"
-    guide = Guide(
+    guide = base.Guide(
         name="Exact binomial test",
         question="Does the rate of a yes/no outcome differ from a given proportion?",
         when_not="comparing groups",
-        assumptions=(INDEPENDENT_ROWS,),
+        assumptions=(base.INDEPENDENT_ROWS,),
         method="The statistic counts successes. Clopper-Pearson interval, and Cohen's h.",
         example={"outcome_column": "converted", "success_value": 1, "null_value": 0.3},
     )
 
-    outcome_column: OutcomeColumn
-    success_value: SuccessValue = None
-    null_value: NullProportion
-    alternative: Alternative = "two_sided"
+    outcome_column: arguments.OutcomeColumn
+    success_value: arguments.SuccessValue = None
+    null_value: arguments.NullProportion
+    alternative: arguments.Alternative = "two_sided"
 
     def need(self) -> CountsOf:
         return CountsOf(categories=(self.outcome_column,), binary=True)
 
     def conclude(self, read: Summarised[Counts]) -> Finding:
         counts = {label: count for (label,), count in read.summary.items()}
-        success = success_among(counts, self.success_value, self.outcome_column)
-        trials = Trials(self.outcome_column, counts[success], sum(counts.values()))
+        success = proportions.success_among(counts, self.success_value, self.outcome_column)
+        trials = proportions.Trials(self.outcome_column, counts[success], sum(counts.values()))
         test = stats.binomtest(
             trials.successes, trials.n, self.null_value, SCIPY_SIDE[self.alternative]
         )
@@ -80,16 +62,16 @@ class BinomialTest(Procedure):
         )
 
 
-class FisherExactTest(TwoProportions):
+class FisherExactTest(proportions.TwoProportions):
     test_id = "fisher_exact_test"
-    guide = Guide(
+    guide = base.Guide(
         name="Fisher's exact test",
         question="Do two groups differ in a yes/no outcome that is rare or has small counts?",
         when_not="paired rows or more than two values",
-        assumptions=(INDEPENDENT_ROWS,),
+        assumptions=(base.INDEPENDENT_ROWS,),
         method="The statistic is the sample odds ratio. The estimate is the conditional one with "
         "its exact interval.",
-        example=EXAMPLE,
+        example=proportions.EXAMPLE,
     )
 
     def conclude(self, read: Summarised[Counts]) -> Finding:
@@ -116,37 +98,38 @@ class FisherExactTest(TwoProportions):
 
 class McNemarTest(designs.TwoColumns):
     test_id = "mcnemar_test"
-    guide = Guide(
+    guide = base.Guide(
         name="McNemar's exact test",
         question="Do two yes/no answers in the same row (before, after) differ in rate?",
         when_not="independent groups",
-        assumptions=(INDEPENDENT_PAIRS,),
+        assumptions=(base.INDEPENDENT_PAIRS,),
         method="A binomial test of the pairs that disagree; the statistic counts those where only "
         "the outcome is a success. Bonett and Price's interval for the difference.",
         example={"outcome_column": "converted", "second_column": "clicked", "success_value": 1},
     )
 
-    success_value: SuccessValue = None
+    success_value: arguments.SuccessValue = None
 
     def need(self) -> CountsOf:
         return CountsOf(categories=self.columns, binary=True)
 
     def conclude(self, read: Summarised[Counts]) -> Finding:
         counts = read.summary
-        success = success_among(
+        success = proportions.success_among(
             [x for key in counts for x in key], self.success_value, *self.columns
         )
         n, both = sum(counts.values()), counts.get((success, success), 0)
         first, second = (
-            Trials(column, sum(count for key, count in counts.items() if key[i] == success), n)
+            proportions.Trials(
+                column, sum(count for key, count in counts.items() if key[i] == success), n
+            )
             for i, column in enumerate(self.columns)
         )
         gains, losses = first.successes - both, second.successes - both
         if not gains + losses:
-            raise StatError(
-                Code.DEGENERATE_DATA,
+            raise degenerate_data(
                 "The two columns agree in every row, and this test looks only at rows where they "
-                "differ. Check that they are the columns you meant.",
+                "differ. Check that they are the columns you meant."
             )
 
         def bonett_price(tail: float) -> tuple[float, float]:

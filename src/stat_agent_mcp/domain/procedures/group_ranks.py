@@ -9,7 +9,7 @@ from stat_agent_mcp.domain.libraries import np, stats
 from stat_agent_mcp.domain.procedures import designs, inference, post_hoc
 from stat_agent_mcp.domain.procedures.arguments import OutcomeColumn
 from stat_agent_mcp.domain.procedures.base import INDEPENDENT_ROWS, Guide
-from stat_agent_mcp.domain.procedures.inference import SCIPY_SIDE, Hypotheses
+from stat_agent_mcp.domain.procedures.inference import SCIPY_SIDE
 from stat_agent_mcp.domain.summarising.needs import RanksOf, Summarised
 from stat_agent_mcp.domain.summarising.summaries import RankedGroup, Ranks
 from stat_agent_mcp.domain.values import Label, label_of, quoted
@@ -47,12 +47,9 @@ class MannWhitneyUTest(designs.TwoGroups):
         outcome, (a, b) = quoted(self.outcome_column), map(quoted, self.group_values)
         tendency = _TENDENCIES[self.alternative]
         return Finding(
-            **Hypotheses(
-                null_hypothesis=f"The values of {outcome} tend to be no {tendency} in {a} than in "
-                f"{b}.",
-                alternative_hypothesis=f"The values of {outcome} tend to be {tendency} in {a} than "
-                f"in {b}.",
-            ),
+            null_hypothesis=f"The values of {outcome} tend to be no {tendency} in {a} than in {b}.",
+            alternative_hypothesis=f"The values of {outcome} tend to be {tendency} in {a} than "
+            f"in {b}.",
             statistic=first.wins,
             p_value=self._exact_tail(first, ranks.n)
             if is_exact

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from stat_agent_mcp.domain.checks import outliers
+from stat_agent_mcp.domain.checks import diagnostics
 from stat_agent_mcp.domain.findings import GroupSummary
 from stat_agent_mcp.domain.procedures.designs import no_variation, require_group_sizes, shown
 from stat_agent_mcp.domain.selection import Glimpse
@@ -50,6 +50,6 @@ def outcome_warnings(
 ) -> Iterator[str]:
     """`robust` and `binary` are the tests to turn to for outliers and for yes/no outcomes."""
     outcome = quoted(need.numbers[0])
-    if outliers.is_binary(need, summary, glimpse, [0]):
+    if diagnostics.is_binary(need, summary, glimpse, [0]):
         yield f"Column {outcome} is binary: it holds only two values. Use {binary}."
-    yield from outliers.unreliable_means(need, summary, glimpse, [outcome], robust)
+    yield from diagnostics.unreliable_means(need, summary, glimpse, [outcome], robust)

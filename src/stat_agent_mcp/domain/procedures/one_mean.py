@@ -4,16 +4,10 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from stat_agent_mcp.domain.checks.outliers import is_binary, unreliable_means
+from stat_agent_mcp.domain.checks.diagnostics import is_binary, unreliable_means
 from stat_agent_mcp.domain.findings import Finding
-from stat_agent_mcp.domain.procedures import designs, means
+from stat_agent_mcp.domain.procedures import base, designs, means
 from stat_agent_mcp.domain.procedures.arguments import Alternative, NullValue, OutcomeColumn, Side
-from stat_agent_mcp.domain.procedures.base import (
-    INDEPENDENT_PAIRS,
-    INDEPENDENT_ROWS,
-    Guide,
-    Procedure,
-)
 from stat_agent_mcp.domain.procedures.inference import compared, t_interval, t_tail
 from stat_agent_mcp.domain.selection import Glimpse
 from stat_agent_mcp.domain.summarising.needs import MomentsOf, Summarised
@@ -24,13 +18,13 @@ from stat_agent_mcp.domain.values import quoted
 _ROBUST = "wilcoxon_signed_rank_test"
 
 
-class OneSampleTTest(Procedure):
+class OneSampleTTest(base.Procedure):
     test_id = "one_sample_t_test"
-    guide = Guide(
+    guide = base.Guide(
         name="One-sample t-test",
         question="Does a column's mean differ from a given value?",
         when_not="yes/no outcomes",
-        assumptions=(INDEPENDENT_ROWS, "The values are roughly normal, or there are many."),
+        assumptions=(base.INDEPENDENT_ROWS, "The values are roughly normal, or there are many."),
         method="The estimate is the mean itself, with a t interval, and Cohen's d.",
         example={"outcome_column": "spend", "null_value": 50},
     )
@@ -66,11 +60,14 @@ class OneSampleTTest(Procedure):
 
 class PairedTTest(designs.TwoColumns):
     test_id = "paired_t_test"
-    guide = Guide(
+    guide = base.Guide(
         name="Paired t-test",
         question="Do two measurements in the same row (before, after) differ in mean?",
         when_not="independent groups",
-        assumptions=(INDEPENDENT_PAIRS, "The differences are roughly normal, or there are many."),
+        assumptions=(
+            base.INDEPENDENT_PAIRS,
+            "The differences are roughly normal, or there are many.",
+        ),
         method="A t interval for the mean difference, and Cohen's d of the differences.",
         example=designs.PAIRED_EXAMPLE,
     )

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import Code, StatError, insufficient_observations
 from stat_agent_mcp.domain.findings import Finding, GroupSummary
 from stat_agent_mcp.domain.libraries import proportion
 from stat_agent_mcp.domain.procedures import designs
@@ -105,10 +105,9 @@ class TwoProportionZTest(TwoProportions):
         )
         fewest = min(sparsest.successes, sparsest.failures)
         if fewest < _FEWEST_COUNT:
-            raise StatError(
-                Code.INSUFFICIENT_OBSERVATIONS,
+            raise insufficient_observations(
                 f"Group {counts}, and the z-test needs {_FEWEST_COUNT} of each. Use "
-                "fisher_exact_test with the same arguments.",
+                "fisher_exact_test with the same arguments."
             )
         statistic, p_value = proportion.proportions_ztest(
             [first.successes, second.successes],

@@ -6,13 +6,7 @@ from pydantic import model_validator
 
 from stat_agent_mcp.domain.findings import Finding
 from stat_agent_mcp.domain.libraries import np, stats
-from stat_agent_mcp.domain.procedures import designs, inference
-from stat_agent_mcp.domain.procedures.arguments import (
-    Alternative,
-    NullValue,
-    OutcomeColumn,
-    SecondColumn,
-)
+from stat_agent_mcp.domain.procedures import arguments, designs, inference
 from stat_agent_mcp.domain.procedures.base import INDEPENDENT_PAIRS, Guide, Procedure
 from stat_agent_mcp.domain.procedures.inference import SCIPY_SIDE, compared
 from stat_agent_mcp.domain.summarising.needs import SignedRanksOf, Summarised
@@ -37,10 +31,10 @@ class WilcoxonSignedRankTest(Procedure):
         example=designs.PAIRED_EXAMPLE,
     )
 
-    outcome_column: OutcomeColumn
-    second_column: SecondColumn | None = None
-    null_value: NullValue | None = None
-    alternative: Alternative = "two_sided"
+    outcome_column: arguments.OutcomeColumn
+    second_column: arguments.SecondColumn | None = None
+    null_value: arguments.NullValue | None = None
+    alternative: arguments.Alternative = "two_sided"
 
     @model_validator(mode="after")
     def _has_one_reference(self) -> Self:

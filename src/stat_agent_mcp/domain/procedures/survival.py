@@ -3,7 +3,7 @@
 import warnings
 from typing import Any
 
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import Code, StatError, degenerate_data
 from stat_agent_mcp.domain.findings import Finding, GroupSummary, Interval
 from stat_agent_mcp.domain.libraries import hazard_regression, np, stats, survfunc
 from stat_agent_mcp.domain.procedures import designs
@@ -97,10 +97,9 @@ class LogRankTest(designs.SeveralGroups):
             not is_comparable
             or ((time == first_event) & (ended == 1)).sum() == (time >= first_event).sum()
         ):
-            raise StatError(
-                Code.DEGENERATE_DATA,
+            raise degenerate_data(
                 "A group has nobody at risk when the events happen, or they all happen at once, so "
-                "there is nothing to compare. Check the time and event columns.",
+                "there is nothing to compare. Check the time and event columns."
             )
         return float(survfunc.survdiff(time, ended, group)[0])
 

@@ -8,12 +8,7 @@ from functools import reduce
 from typing import Any, Self
 
 from stat_agent_mcp.domain.libraries import np
-from stat_agent_mcp.domain.regression import specification
-from stat_agent_mcp.domain.regression.design_matrix import (
-    DesignMatrix,
-    constant_outcome,
-    require_few_dummies,
-)
+from stat_agent_mcp.domain.regression import design_matrix, specification
 from stat_agent_mcp.domain.regression.fit import require_spare_rows
 from stat_agent_mcp.domain.regression.needs import Between
 from stat_agent_mcp.domain.regression.plan import ModelPlan
@@ -42,7 +37,7 @@ def first_pass(plan: ModelPlan, absorbed: str | None) -> Need[Any]:
 
 @dataclass(frozen=True)
 class CrossProducts:
-    design: DesignMatrix
+    design: design_matrix.DesignMatrix
     n: int
     matrix: Array
     """X'X over every column of the design, the outcome too, with no fixed effect absorbed."""
@@ -55,16 +50,16 @@ class CrossProducts:
     def __post_init__(self) -> None:
         if self.total_squares <= 0:
             require_spare_rows(self.n, 1)
-            raise constant_outcome(self.design.outcome.name)
+            raise design_matrix.constant_outcome(self.design.outcome.name)
 
     @classmethod
     def of_rows(cls, plan: ModelPlan, rows: DistinctRows) -> Self:
         spec, levels = plan.specification, rows.levels
         absorbable = spec.fixed_effects if spec.is_linear else []
         absorbed = max(absorbable, key=lambda name: len(levels[name]), default=None)
-        require_few_dummies(plan, levels, absorbed, specification.MAX_DUMMIES_ON_ROWS)
+        design_matrix.require_few_dummies(plan, levels, absorbed, specification.MAX_DUMMIES_ON_ROWS)
         with np.errstate(all="ignore"):
-            design = DesignMatrix.of(plan, levels, absorbed, rows.mean)
+            design = design_matrix.DesignMatrix.of(plan, levels, absorbed, rows.mean)
             values = rows.matrix(design.regressors)
             _require_moderate(abs(values).max(axis=0))
         matrix = (values.T * rows.counts) @ values
@@ -80,8 +75,10 @@ class CrossProducts:
             name: sorted({key[i] for key in moments.cells}, key=label_order)
             for i, name in enumerate(moments.categories)
         }
-        require_few_dummies(plan, levels, absorbed, specification.MAX_DUMMIES_IN_ENGINE)
-        design = DesignMatrix.of(plan, levels, absorbed, moments.mean)
+        design_matrix.require_few_dummies(
+            plan, levels, absorbed, specification.MAX_DUMMIES_IN_ENGINE
+        )
+        design = design_matrix.DesignMatrix.of(plan, levels, absorbed, moments.mean)
         matrix = moments.cross_products(design.regressors)
         _require_moderate(np.sqrt(np.diag(matrix)))
         factor = GramFactor.of_products(matrix, np.diag(matrix))
@@ -171,23 +168,23 @@ class _CellMoments:
         return cls(plan.numeric_terms, plan.categories(absorbed), cells, n)
 
     def mean(self, regressor: Regressor) -> float:
-        position = self.terms.index(regressor.amounts) if regressor.amounts else None
+        position = self.terms.index(regressor.numbers) if regressor.numbers else None
         means = np.zeros(len(self.cells))
         for i, (key, cell) in enumerate(self.cells.items()):
             if regressor.applies_to(dict(zip(self.categories, key, strict=True))):
                 means[i] = 1 if position is None else cell.means[position]
-        sizes = [cell.n for cell in self.cells.values()]
-        return float(means[0] + (means - means[0]) @ sizes / self.n)
+        sizes = [cell.weight for cell in self.cells.values()]
+        return float(means[0] + (means - means[0]) @ sizes / sum(sizes))
 
     def cross_products(self, regressors: Sequence[Regressor]) -> Array:
         _, *numeric = basis_of(regressors)
-        order = [self.terms.index(regressor.amounts) for regressor in numeric]
+        order = [self.terms.index(regressor.numbers) for regressor in numeric]
         centres = np.zeros(len(self.terms))
         centres[order] = [regressor.centre for regressor in numeric]
         products = {}
         for key, cell in self.cells.items():
             means = np.append(1, cell.means_above(centres)[order])
-            products[key] = cell.n * np.outer(means, means)
+            products[key] = cell.weight * np.outer(means, means)
             products[key][1:, 1:] += cell.comoments[order][:, order]
         return expanded(regressors, self.categories, products)
 

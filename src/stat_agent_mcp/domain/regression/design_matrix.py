@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Self
 
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import Code, StatError, degenerate_data
 from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.procedures.proportions import success_among
 from stat_agent_mcp.domain.regression.plan import Effect, ModelPlan
@@ -75,10 +75,9 @@ class DesignMatrix:
         )
         if terms := [position for position in fitted if position not in hidden]:
             return terms
-        raise StatError(
-            Code.DEGENERATE_DATA,
+        raise degenerate_data(
             "No predictor varies within the fixed effects, so there is nothing to estimate. Add "
-            "one that does, or leave out a fixed effect.",
+            "one that does, or leave out a fixed effect."
         )
 
     def uncentring(self, fitted: Sequence[int]) -> Array:
@@ -92,7 +91,7 @@ class DesignMatrix:
 def outcome_of(specification: Specification, levels: Levels) -> Regressor:
     column = specification.outcome_column
     if not specification.has_binary_outcome:
-        return Regressor(column, Role.OUTCOME, amounts=(column,))
+        return Regressor(column, Role.OUTCOME, numbers=(column,))
     found, success = levels[column], specification.success_value
     if len(found) > 2:
         raise StatError(
@@ -110,10 +109,9 @@ def outcome_of(specification: Specification, levels: Levels) -> Regressor:
 
 
 def constant_outcome(column: str) -> StatError:
-    return StatError(
-        Code.DEGENERATE_DATA,
+    return degenerate_data(
         f"Column {quoted(column)} has the same value in every included row, so there is nothing "
-        "to explain. Check where, or choose another outcome.",
+        "to explain. Check where, or choose another outcome."
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import degenerate_data, insufficient_observations
 from stat_agent_mcp.domain.libraries import np, stats
 from stat_agent_mcp.domain.regression.design_matrix import DesignMatrix
 from stat_agent_mcp.domain.regression.needs import Influence
@@ -95,26 +95,23 @@ def chi_square(name: str, statistic: float, df: int) -> JointTest:
 def sandwich_meat(specification: Specification, influence: Influence, n: int, k: int) -> Array:
     """The meat of a robust covariance, with its small-sample correction."""
     if influence.self_fitting_rows:
-        raise StatError(
-            Code.DEGENERATE_DATA,
+        raise degenerate_data(
             f"hc3 is undefined, because {influence.self_fitting_rows:,} row(s) have a term to "
-            "themselves, as the only row of a level does. Leave those out with where, or use hc1.",
+            "themselves, as the only row of a level does. Leave those out with where, or use hc1."
         )
     if specification.errors != "cluster":
         return influence.products * (n / (n - k) if specification.errors == "hc1" else 1)
     if (clusters := influence.clusters) < 2:
-        raise StatError(
-            Code.INSUFFICIENT_OBSERVATIONS,
+        raise insufficient_observations(
             f"Column {quoted(specification.cluster_column)} has one value in the included rows, "
-            "and clustered errors need many. Choose another cluster_column.",
+            "and clustered errors need many. Choose another cluster_column."
         )
     return influence.products * (clusters / (clusters - 1) * (n - 1) / (n - k))
 
 
 def require_spare_rows(n: int, k: int) -> None:
     if n <= k:
-        raise StatError(
-            Code.INSUFFICIENT_OBSERVATIONS,
+        raise insufficient_observations(
             f"The {n:,} usable row(s) are used up by the model's terms and fixed effects, which "
-            "leaves none to measure the error. Fit fewer terms, or more rows.",
+            "leaves none to measure the error. Fit fewer terms, or more rows."
         )

@@ -4,18 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import Code, StatError, degenerate_data
 from stat_agent_mcp.domain.libraries import np, stats
-from stat_agent_mcp.domain.regression import needs
+from stat_agent_mcp.domain.regression import fit, needs
 from stat_agent_mcp.domain.regression.cross_products import CrossProducts, orthonormalising
 from stat_agent_mcp.domain.regression.design_matrix import outcome_of
-from stat_agent_mcp.domain.regression.fit import (
-    Caveat,
-    Covariance,
-    Fit,
-    require_spare_rows,
-    sandwich_meat,
-)
 from stat_agent_mcp.domain.regression.likelihood import (
     Family,
     Likelihood,
@@ -42,7 +35,7 @@ _CERTAIN = -1e-9
 _NEGLIGIBLE = 1e-7
 
 
-def fit_glm(plan: ModelPlan, included: DistinctRows, deadline: Deadline) -> Fit:
+def fit_glm(plan: ModelPlan, included: DistinctRows, deadline: Deadline) -> fit.Fit:
     spec, is_count = plan.specification, plan.specification.model in COUNT_MODELS
     if is_count:
         _require_counts(spec, included.numbers[spec.outcome_column])
@@ -52,7 +45,7 @@ def fit_glm(plan: ModelPlan, included: DistinctRows, deadline: Deadline) -> Fit:
     offered = design.at(Role.CONSTANT, Role.FIXED_EFFECT, Role.PREDICTOR)
     inflation = factor.inflation_factors(offered)
     columns = list(inflation)
-    require_spare_rows(rows.n, len(columns))
+    fit.require_spare_rows(rows.n, len(columns))
 
     matrix = rows.matrix(design.regressors)[:, columns]
     basis = orthonormalising(factor.matrix[:, columns])
@@ -68,7 +61,7 @@ def fit_glm(plan: ModelPlan, included: DistinctRows, deadline: Deadline) -> Fit:
     to_reported = design.uncentring(columns) @ basis
     statistics = _statistics(spec, likelihood, best)
     caveats = _count_caveats(spec, statistics) if is_count else _few_events(likelihood)
-    return Fit(
+    return fit.Fit(
         design=design,
         inflation_factors=inflation,
         estimates=to_reported @ best.coefficients,
@@ -98,17 +91,19 @@ def _covariance(
     likelihood: Likelihood,
     best: Maximum,
     to_reported: Array,
-) -> Covariance:
+) -> fit.Covariance:
     matrix, information = likelihood.matrix, best.family.information(best.eta)
     whitening = orthonormalising(matrix * np.sqrt(likelihood.counts * information)[:, None])
     whitened, reported = matrix @ whitening, slice(-len(to_reported), None)
     factor = (to_reported @ whitening)[:, reported]
     if spec.errors == "classical":
-        return Covariance.classical(factor)
+        return fit.Covariance.classical(factor)
     slopes, _ = best.family.derivatives(likelihood.y, best.eta)
     leverages = information * (whitened**2).sum(axis=1) * (spec.errors == "hc3")
     influence = needs.influence(rows, slopes, whitened[:, reported], leverages, spec.cluster_column)
-    return Covariance(factor, sandwich_meat(spec, influence, rows.n, matrix.shape[1]), influence)
+    return fit.Covariance(
+        factor, fit.sandwich_meat(spec, influence, rows.n, matrix.shape[1]), influence
+    )
 
 
 def _statistics(
@@ -135,9 +130,9 @@ def _pearson(likelihood: Likelihood, best: Maximum) -> float:
     return float(likelihood.counts @ ((likelihood.y - mean) ** 2 / mean))
 
 
-def _count_caveats(specification: Specification, statistics: FitStatistics) -> Iterator[Caveat]:
+def _count_caveats(specification: Specification, statistics: FitStatistics) -> Iterator[fit.Caveat]:
     if specification.model == "negative_binomial" and statistics.theta is None:
-        yield Caveat(
+        yield fit.Caveat(
             "The counts vary no more than a Poisson model allows, so theta is at its boundary of "
             "infinity and these are the Poisson estimates. Use poisson."
         )
@@ -146,7 +141,7 @@ def _count_caveats(specification: Specification, statistics: FitStatistics) -> I
         dispersion > _NOTABLE_DISPERSION and stats.chi2.sf(dispersion * df, df) < 0.01
     )
     if is_overdispersed and specification.errors == "classical":
-        yield Caveat(
+        yield fit.Caveat(
             f"There is overdispersion: the counts vary {rounded(dispersion)} times as much as a "
             "Poisson model allows, so the errors and p-values are too small. Use "
             "standard_errors='hc1', or negative_binomial.",
@@ -154,29 +149,29 @@ def _count_caveats(specification: Specification, statistics: FitStatistics) -> I
         )
 
 
-def _few_events(likelihood: Likelihood) -> Iterator[Caveat]:
+def _few_events(likelihood: Likelihood) -> Iterator[fit.Caveat]:
     successes = likelihood.counts @ likelihood.y
     rarer = int(min(successes, likelihood.counts.sum() - successes))
     terms = likelihood.matrix.shape[1]
     if rarer < _EVENTS_PER_TERM * terms:
-        yield Caveat(
+        yield fit.Caveat(
             f"The rarer outcome occurs {rarer:,} time(s) for {terms} term(s), so the estimates are "
             "probably too far from zero. Fit fewer terms.",
             "few events",
         )
 
 
-def _fixed_effect_caveats(products: CrossProducts, included: int) -> Iterator[Caveat]:
+def _fixed_effect_caveats(products: CrossProducts, included: int) -> Iterator[fit.Caveat]:
     spec = products.design.specification
     if products.n < included:
-        yield Caveat(
+        yield fit.Caveat(
             f"{included - products.n:,} of the included rows are in levels of a fixed effect whose "
             f"outcome is always {'the same' if spec.has_binary_outcome else 'zero'}. They say "
             "nothing about the coefficients, and n_observations leaves them out."
         )
     for name in spec.fixed_effects if spec.model != "poisson" else []:
         if (size := products.n / len(products.design.levels[name])) < _ROWS_PER_LEVEL:
-            yield Caveat(
+            yield fit.Caveat(
                 f"The levels of {quoted(name)} have {size:.1f} rows on average. With so few, fixed "
                 f"effects bias a {spec.model} model. Use ols or poisson, which they do not.",
                 "small fixed-effect groups",
@@ -230,10 +225,9 @@ def _separates(x: Array, y: Array) -> bool:
 
 
 def _separated(specification: Specification, terms: list[str]) -> StatError:
-    return StatError(
-        Code.DEGENERATE_DATA,
+    return degenerate_data(
         f"There is separation: {listed(terms, most=8)} predict(s) "
         f"{quoted(specification.outcome_column)} perfectly in some or all rows, so the estimates "
         "would be infinite. Leave out the predictor, or with where the levels whose outcome never "
-        "varies; or compare the groups with fisher_exact_test.",
+        "varies; or compare the groups with fisher_exact_test."
     )

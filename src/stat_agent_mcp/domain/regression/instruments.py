@@ -4,18 +4,12 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import Code, StatError, degenerate_data
 from stat_agent_mcp.domain.libraries import np
+from stat_agent_mcp.domain.regression import least_squares
 from stat_agent_mcp.domain.regression.cross_products import CrossProducts, residuals
 from stat_agent_mcp.domain.regression.design_matrix import OUTCOME
 from stat_agent_mcp.domain.regression.fit import Caveat, Fit, chi_square, require_spare_rows
-from stat_agent_mcp.domain.regression.least_squares import (
-    Scans,
-    Solution,
-    linear_fit,
-    solve,
-    with_errors,
-)
 from stat_agent_mcp.domain.regression.regressors import Role
 from stat_agent_mcp.domain.regression.result import FirstStage, FitStatistics, JointTest
 from stat_agent_mcp.domain.values import listed, quoted, rounded
@@ -24,7 +18,7 @@ _WEAK_F = 10
 _NO_CORRELATION = 1e-12
 
 
-def fit_two_stages(products: CrossProducts, scans: Scans) -> Fit:
+def fit_two_stages(products: CrossProducts, scans: least_squares.Scans) -> Fit:
     design, factor = products.design, products.factor
     controls = design.at(Role.CONSTANT, Role.FIXED_EFFECT, Role.PREDICTOR)
     inflation = factor.inflation_factors(controls + design.at(Role.ENDOGENOUS))
@@ -42,12 +36,12 @@ def fit_two_stages(products: CrossProducts, scans: Scans) -> Fit:
     regressions = dict.fromkeys(stages.endogenous, exogenous) | {OUTCOME: list(inflation)}
     solutions = []
     for target, columns in regressions.items():
-        point = solve(products, target, columns, instruments=exogenous)
+        point = least_squares.solve(products, target, columns, instruments=exogenous)
         influence = scans.influence(point) if point.needs_scan else None
-        solutions.append(with_errors(products, point, influence))
+        solutions.append(least_squares.with_errors(products, point, influence))
     *first_stages, second_stage = solutions
 
-    fit = linear_fit(
+    fit = least_squares.linear_fit(
         products,
         inflation,
         second_stage,
@@ -72,7 +66,7 @@ class _Stages:
     def exogenous(self) -> list[int]:
         return self.controls + self.excluded
 
-    def strength(self, first_stage: Solution) -> FirstStage:
+    def strength(self, first_stage: least_squares.Solution) -> FirstStage:
         """The F of the excluded instruments, under the same errors as the model."""
         point = first_stage.point
         test = first_stage.covariance.wald(point.estimates, len(self.excluded), first_stage.df)
@@ -97,7 +91,7 @@ class _Stages:
         df = self.products.n - len(self.exogenous) - self.products.absorbed_levels
         return share / (1 - share) * df / len(self.excluded) if share < 1 else math.inf
 
-    def sargan(self, solution: Solution) -> JointTest | None:
+    def sargan(self, solution: least_squares.Solution) -> JointTest | None:
         """Valid only with spare instruments, and under the assumptions of classical errors."""
         spare = len(self.excluded) - len(self.endogenous)
         if not spare or self.products.design.specification.errors != "classical":
@@ -112,10 +106,9 @@ class _Stages:
 def _require_identified(stages: _Stages) -> None:
     needed, found = len(stages.endogenous), len(stages.excluded)
     if not needed:
-        raise StatError(
-            Code.DEGENERATE_DATA,
+        raise degenerate_data(
             "The endogenous columns are constant, or collinear with the predictors and fixed "
-            "effects. Leave out what restates them.",
+            "effects. Leave out what restates them."
         )
     if found < needed:
         given = len(stages.products.design.at(Role.INSTRUMENT))
@@ -125,10 +118,9 @@ def _require_identified(stages: _Stages) -> None:
             "anything to the predictors and fixed effects. Add instruments.",
         )
     if stages.weakest_correlation() < _NO_CORRELATION:
-        raise StatError(
-            Code.DEGENERATE_DATA,
+        raise degenerate_data(
             "The instruments do not predict the endogenous columns at all, so the model is not "
-            "identified. Choose other instruments.",
+            "identified. Choose other instruments."
         )
 
 

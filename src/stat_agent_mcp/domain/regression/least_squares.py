@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import StatError, degenerate_data
 from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.regression.cross_products import CrossProducts
 from stat_agent_mcp.domain.regression.design_matrix import OUTCOME
@@ -145,10 +145,9 @@ def linear_fit(
 
 
 def exact_fit(outcome: str) -> StatError:
-    return StatError(
-        Code.DEGENERATE_DATA,
+    return degenerate_data(
         f"The model reproduces {quoted(outcome)} exactly, so there is no error to measure. A "
-        "predictor or fixed effect probably restates the outcome: leave it out.",
+        "predictor or fixed effect probably restates the outcome: leave it out."
     )
 
 
@@ -176,8 +175,7 @@ def _require_residual_error(products: CrossProducts, target: int, squares: float
         return
     if target == OUTCOME:
         raise exact_fit(regressor.name)
-    raise StatError(
-        Code.DEGENERATE_DATA,
+    raise degenerate_data(
         f"The instruments reproduce {quoted(regressor.name)} exactly, so they are as confounded "
-        "as it is. Choose other instruments, or use ols.",
+        "as it is. Choose other instruments, or use ols."
     )

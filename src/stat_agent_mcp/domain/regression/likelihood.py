@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import StatError, degenerate_data
 from stat_agent_mcp.domain.libraries import np, optimize, special
 from stat_agent_mcp.domain.summarising.summaries import Array
 
@@ -182,8 +182,7 @@ class Likelihood:
 
 
 def not_converged() -> StatError:
-    return StatError(
-        Code.DEGENERATE_DATA,
+    return degenerate_data(
         "The fit did not converge, so there are no estimates to report. Fit fewer terms, or "
-        "leave out extreme values with where.",
+        "leave out extreme values with where."
     )

@@ -7,7 +7,7 @@ squares on the products within groups, plus those between groups of size n over 
 import math
 from collections.abc import Iterator
 
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import degenerate_data, insufficient_observations
 from stat_agent_mcp.domain.libraries import np, optimize
 from stat_agent_mcp.domain.regression.cross_products import CrossProducts, GramFactor
 from stat_agent_mcp.domain.regression.design_matrix import OUTCOME
@@ -33,10 +33,9 @@ def fit_mixed(products: CrossProducts, scans: Scans) -> Fit:
     reml = _Reml(products, scans.between(group, by_size=True), columns)
     degrees_of_freedom = _between_within(reml, products.n, group)
     if (ratio := reml.best_ratio()) is None:
-        raise StatError(
-            Code.DEGENERATE_DATA,
+        raise degenerate_data(
             f"The outcome has no variation left within the groups of {quoted(group)}. Fit ols on "
-            "one row for each group.",
+            "one row for each group."
         )
     weighted, residual, squares = reml.solve(ratio)
     unscaling = design.uncentring(columns) * reml.lengths[-1] / reml.lengths[:-1]
@@ -127,10 +126,9 @@ def _require_precision(products: CrossProducts, columns: list[int]) -> None:
     """REML works from sums of products, even where the rows are at hand."""
     factor = GramFactor.of_products(products.matrix, np.diag(products.matrix))
     if fragile := factor.ill_conditioned(columns):
-        raise StatError(
-            Code.DEGENERATE_DATA,
+        raise degenerate_data(
             f"The terms {listed(products.design.names(fragile), most=8)} are too nearly collinear "
-            "for this model. Leave one out, or centre the columns before multiplying them.",
+            "for this model. Leave one out, or centre the columns before multiplying them."
         )
     if factor.residual_squares(OUTCOME, columns) < factor.resolution**2 * products.total_squares:
         raise exact_fit(products.design.outcome.name)
@@ -142,11 +140,10 @@ def _between_within(reml: _Reml, n: int, group: str) -> list[int]:
     spanned = int(np.linalg.matrix_rank(reml.within[:-1, :-1], tol=1e-10))
     within, between = n - groups - spanned, groups - (len(varies) - spanned)
     if min(within, between) < 1:
-        raise StatError(
-            Code.INSUFFICIENT_OBSERVATIONS,
+        raise insufficient_observations(
             f"The {n:,} rows in {groups:,} group(s) of {quoted(group)} cannot separate variation "
             "between groups from variation within them. It takes more groups than terms that "
-            "describe whole groups, and groups of several rows. Otherwise use ols.",
+            "describe whole groups, and groups of several rows. Otherwise use ols."
         )
     return [within if term_varies else between for term_varies in varies]
 

@@ -12,7 +12,6 @@ from stat_agent_mcp.domain.summarising.needs import MAX_CELLS, Need
 from stat_agent_mcp.domain.summarising.summaries import Array, Key
 
 S_co = TypeVar("S_co", covariant=True)
-
 FULL_LEVERAGE = 1 - 1e-8
 """Above this, the fit passes through a row whatever its outcome, as with a level of one row."""
 

@@ -39,14 +39,14 @@ class Regressor:
 
     name: str
     role: Role
-    amounts: tuple[str, ...] = ()
+    numbers: tuple[str, ...] = ()
     """The numeric columns that are multiplied."""
     levels: tuple[tuple[str, Label], ...] = ()
     centre: float = 0.0
 
     @property
     def is_interaction(self) -> bool:
-        return len(self.amounts) + len(self.levels) > 1
+        return len(self.numbers) + len(self.levels) > 1
 
     def applies_to(self, labels: Mapping[str, Label]) -> bool:
         return all(labels[column] == level for column, level in self.levels)
@@ -63,7 +63,7 @@ def expanded(
 ) -> Array:
     """The regressors' sums of products, from the basis's in each combination of categories."""
     basis = basis_of(regressors)
-    positions = [[x.amounts for x in basis].index(regressor.amounts) for regressor in regressors]
+    positions = [[x.numbers for x in basis].index(regressor.numbers) for regressor in regressors]
     selecting = np.eye(len(basis))[positions]
     origins = selecting @ [x.centre for x in basis]
     centres = np.array([regressor.centre for regressor in regressors])
@@ -137,7 +137,7 @@ class DistinctRows:
 
     def values(self, regressor: Regressor) -> Array:
         product = np.ones(len(self.counts))
-        for name in regressor.amounts:
+        for name in regressor.numbers:
             product *= self.numbers[name]
         for name, level in regressor.levels:
             factor = self.factors[name]

@@ -4,19 +4,12 @@ import math
 from collections.abc import Iterator, Sequence
 
 from stat_agent_mcp.domain.charts.specifications import Forest, ForestRow
-from stat_agent_mcp.domain.findings import Interval
+from stat_agent_mcp.domain.findings import Interval, p_is
 from stat_agent_mcp.domain.libraries import np, stats
+from stat_agent_mcp.domain.regression import result
 from stat_agent_mcp.domain.regression.fit import Caveat, Fit
 from stat_agent_mcp.domain.regression.guides import GUIDES
 from stat_agent_mcp.domain.regression.regressors import Role
-from stat_agent_mcp.domain.regression.result import (
-    Coefficient,
-    FixedEffect,
-    JointTest,
-    ModelReport,
-    Ratio,
-    ReferenceLevel,
-)
 from stat_agent_mcp.domain.values import listed, quoted, rounded, to_json
 
 _RATIOS = {"logit": "odds_ratio", "poisson": "rate_ratio", "negative_binomial": "rate_ratio"}
@@ -28,13 +21,13 @@ _FEW_SPARE_ROWS_FOR_HC1 = 50
 _DRAWABLE_RATIO = 1e12
 
 
-def report(fit: Fit, data_warnings: Sequence[str]) -> ModelReport:
+def report(fit: Fit, data_warnings: Sequence[str]) -> result.ModelReport:
     design, spec = fit.design, fit.design.specification
     coefficients = [_coefficient(fit, index) for index in range(len(fit.terms))]
     caveats = [*fit.caveats, *_collinearity(fit), *_clusters(fit), *_robust_errors(fit)]
     joint_test = _joint_test(fit)
     influence = fit.covariance.influence if spec.cluster_column else None
-    return ModelReport(
+    return result.ModelReport(
         **dict(fit.statistics, n_clusters=influence.clusters if influence else None),
         model=spec.model,
         model_name=GUIDES[spec.model].name,
@@ -46,11 +39,11 @@ def report(fit: Fit, data_warnings: Sequence[str]) -> ModelReport:
         coefficients=coefficients,
         joint_test=joint_test,
         reference_levels=[
-            ReferenceLevel(column=name, value=to_json(design.levels[name][0]))
+            result.ReferenceLevel(column=name, value=to_json(design.levels[name][0]))
             for name in design.plan.categorical
         ],
         fixed_effects=[
-            FixedEffect(
+            result.FixedEffect(
                 column=name,
                 levels=fit.absorbed_levels if name == design.absorbed else len(design.levels[name]),
             )
@@ -62,7 +55,7 @@ def report(fit: Fit, data_warnings: Sequence[str]) -> ModelReport:
     )
 
 
-def _coefficient(fit: Fit, index: int) -> Coefficient:
+def _coefficient(fit: Fit, index: int) -> result.Coefficient:
     spec = fit.design.specification
     estimate, error = float(fit.estimates[index]), float(fit.covariance.errors[index])
     df = fit.degrees_of_freedom[index] if fit.degrees_of_freedom else None
@@ -73,8 +66,8 @@ def _coefficient(fit: Fit, index: int) -> Coefficient:
     interval = Interval(lower=ends[0], upper=ends[1], level=1 - spec.alpha, method=method)
     with np.errstate(over="ignore"):
         middle, lower, upper = np.exp([estimate, *ends])
-    ratio = Ratio(estimate=middle, lower=lower, upper=upper)
-    return Coefficient(
+    ratio = result.Ratio(estimate=middle, lower=lower, upper=upper)
+    return result.Coefficient(
         term=fit.design.regressors[fit.terms[index]].name,
         estimate=estimate,
         standard_error=error,
@@ -85,7 +78,7 @@ def _coefficient(fit: Fit, index: int) -> Coefficient:
     )
 
 
-def _joint_test(fit: Fit) -> JointTest | None:
+def _joint_test(fit: Fit) -> result.JointTest | None:
     """That every reported term but the intercept is zero."""
     slopes = [index for index, position in enumerate(fit.terms) if position]
     dfs = fit.degrees_of_freedom
@@ -163,8 +156,8 @@ def _robust_errors(fit: Fit) -> Iterator[Caveat]:
 
 def in_one_sentence(
     fit: Fit,
-    coefficients: Sequence[Coefficient],
-    joint_test: JointTest | None,
+    coefficients: Sequence[result.Coefficient],
+    joint_test: result.JointTest | None,
     caveats: Sequence[Caveat],
 ) -> str:
     """It claims no cause, and never takes a large p-value for proof of no association."""
@@ -177,12 +170,14 @@ def in_one_sentence(
     return f"{opening} {fit.statistics.n_observations:,} rows, {finding}."
 
 
-def _intercept_only(fit: Fit, intercept: Coefficient) -> str:
+def _intercept_only(fit: Fit, intercept: result.Coefficient) -> str:
     outcome = quoted(fit.design.outcome.name)
     return f"the model of {outcome} has only an intercept ({_estimate_in_words(intercept)})"
 
 
-def _associations(fit: Fit, slopes: Sequence[Coefficient], joint_test: JointTest | None) -> str:
+def _associations(
+    fit: Fit, slopes: Sequence[result.Coefficient], joint_test: result.JointTest | None
+) -> str:
     alpha, outcome = fit.design.specification.alpha, quoted(fit.design.outcome.name)
     tested = [x for x in slopes if x.p_value is not None]
     if not tested:
@@ -197,7 +192,7 @@ def _associations(fit: Fit, slopes: Sequence[Coefficient], joint_test: JointTest
         return f"there is not enough {evidence} {named}, which does not rule it out"
     contrary = joint_test is not None and (joint_test.p_value < alpha) != bool(count)
     together = (
-        f", though for all of them together {_p(joint_test.p_value)}"
+        f", though for all of them together {p_is(joint_test.p_value)}"
         if joint_test and contrary
         else ""
     )
@@ -212,7 +207,7 @@ def _associations(fit: Fit, slopes: Sequence[Coefficient], joint_test: JointTest
     )
 
 
-def _estimate_in_words(coefficient: Coefficient) -> str:
+def _estimate_in_words(coefficient: result.Coefficient) -> str:
     interval, p_value = coefficient.confidence_interval, coefficient.p_value
     if interval is None or p_value is None:
         return f"coefficient {rounded(coefficient.estimate)}"
@@ -221,14 +216,10 @@ def _estimate_in_words(coefficient: Coefficient) -> str:
     if ratio and ratio.estimate and ratio.upper:
         name, estimate = "odds ratio" if coefficient.odds_ratio else "rate ratio", ratio.estimate
         interval = interval.model_copy(update={"lower": ratio.lower, "upper": ratio.upper})
-    return f"{name} {interval.written(estimate)}; {interval}; {_p(p_value)}"
+    return f"{name} {interval.written(estimate)}; {interval}; {p_is(p_value)}"
 
 
-def _p(p_value: float) -> str:
-    return f"p = {p_value:.3g}" if p_value >= 1e-300 else "p < 1e-300"
-
-
-def forest_of(report: ModelReport) -> Forest:
+def forest_of(report: result.ModelReport) -> Forest:
     """The intercept is on a scale of its own, so it is drawn only where it stands alone."""
     terms = report.coefficients[0 if report.fixed_effects else 1 :] or report.coefficients
     title = f"{report.model_name} of {report.outcome_column}"
@@ -239,13 +230,13 @@ def forest_of(report: ModelReport) -> Forest:
     return Forest(title, f"Coefficient, {interval}", [_coefficient_row(term) for term in terms])
 
 
-def _coefficient_row(term: Coefficient) -> ForestRow:
+def _coefficient_row(term: result.Coefficient) -> ForestRow:
     interval = term.confidence_interval
     lower, upper = (interval.lower, interval.upper) if interval else (None, None)
     return ForestRow(term.term, term.estimate, lower, upper)
 
 
-def _ratio_rows(terms: list[Coefficient]) -> list[ForestRow] | None:
+def _ratio_rows(terms: list[result.Coefficient]) -> list[ForestRow] | None:
     rows = []
     for term in terms:
         ratio = term.odds_ratio or term.rate_ratio

@@ -1,11 +1,11 @@
 """Where each examined row went."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from pydantic import model_validator
 
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import connection_failure
 from stat_agent_mcp.domain.values import Label
 from stat_agent_mcp.domain.wire.models import Model
 
@@ -57,6 +57,11 @@ class Census:
     numbers: dict[str, NumberCensus] = field(default_factory=dict)
     spellings: Spellings = field(default_factory=dict)
 
+    def with_null_rows(self, rows: int) -> Self:
+        """Adds, as null rows, those that were set aside before the read for lacking a unit."""
+        more = {x: getattr(self.account, x) + rows for x in ("rows_examined", "null_rows_excluded")}
+        return replace(self, account=self.account.model_copy(update=more))
+
     def require_unchanged(self, rows_seen: float) -> None:
         """A later statement must count the very rows that this read included."""
         require_same_rows(self.account.rows_included, rows_seen)
@@ -65,8 +70,7 @@ class Census:
 def require_same_rows(expected: object, seen: object) -> None:
     """Refuses where two statements disagree about the rows. Compare counts, never weights."""
     if seen != expected:
-        raise StatError(
-            Code.CONNECTION_FAILURE,
+        raise connection_failure(
             "The rows changed between two statements. Try again; a view or query must not depend "
-            "on chance or the clock.",
+            "on chance or the clock."
         )

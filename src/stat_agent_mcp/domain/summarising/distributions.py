@@ -10,7 +10,6 @@ from stat_agent_mcp.domain.summarising.needs import Need
 from stat_agent_mcp.domain.summarising.summaries import Key, Moments
 
 S = TypeVar("S")
-
 Range = tuple[float, float]
 Point = tuple[float, float]
 Bins = dict[Key, dict[int, S]]

@@ -54,7 +54,7 @@ class Measurements:
     crossed_rows: int = 0
 
     def with_null_rows(self, rows: int) -> "Measurements":
-        measured = (replace(x, census=with_null_rows(x.census, rows)) for x in self.measured)
+        measured = (replace(x, census=x.census.with_null_rows(rows)) for x in self.measured)
         return replace(self, measured=tuple(measured))
 
 
@@ -76,13 +76,3 @@ class MeasuresOf(Need[Measurements]):
     def columns(self) -> tuple[str, ...]:
         numbers = (column for measure in self.measures for column in measure.numbers)
         return tuple(dict.fromkeys((*self.labels, *filter(None, [self.unit]), *numbers)))
-
-
-def with_null_rows(census: Census, rows: int) -> Census:
-    """Adds, as null rows, those that were set aside before the read for lacking a unit."""
-    account = census.account
-    changes = {
-        "rows_examined": account.rows_examined + rows,
-        "null_rows_excluded": account.null_rows_excluded + rows,
-    }
-    return replace(census, account=account.model_copy(update=changes))

@@ -9,15 +9,8 @@ from typing import Any, Generic, TypeVar
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.limits import Extraction
 from stat_agent_mcp.domain.selection import too_many_rows
+from stat_agent_mcp.domain.summarising import summaries
 from stat_agent_mcp.domain.summarising.accounting import Census
-from stat_agent_mcp.domain.summarising.summaries import (
-    Counts,
-    GroupedMoments,
-    GroupedValues,
-    Key,
-    Products,
-    Ranks,
-)
 from stat_agent_mcp.domain.summarising.terms import Number, Term
 from stat_agent_mcp.domain.values import (
     Label,
@@ -35,6 +28,7 @@ MAX_CELLS = 20_000
 S_co = TypeVar("S_co", covariant=True)
 Rows = TypeVar("Rows")
 S = TypeVar("S")
+"""Whichever summary a need asks for."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,10 +70,10 @@ class Need(Generic[S_co]):
             return 1.0
         return None if is_missing_number(cell) else 0.0
 
-    def selects(self, key: Key) -> bool:
+    def selects(self, key: summaries.Key) -> bool:
         return self.groups is None or key[0] in self.groups
 
-    def too_many_cells(self, some_keys: Collection[Key]) -> StatError:
+    def too_many_cells(self, some_keys: Collection[summaries.Key]) -> StatError:
         distinct = {name: len({key[i] for key in some_keys}) for i, name in enumerate(self.labels)}
         for column in self.categories:
             if self.binary and distinct[column] > 2:
@@ -92,12 +86,12 @@ class Need(Generic[S_co]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CountsOf(Need[Counts]):
+class CountsOf(Need[summaries.Counts]):
     """The number of rows for each key."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class MomentsOf(Need[GroupedMoments]):
+class MomentsOf(Need[summaries.GroupedMoments]):
     """The means and centred cross-products of some terms, for each key."""
 
     terms: tuple[Term, ...] = ()
@@ -109,24 +103,24 @@ class MomentsOf(Need[GroupedMoments]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RanksOf(Need[Ranks]):
+class RanksOf(Need[summaries.Ranks]):
     """The rank sums of one number, for each key."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class SignedRanksOf(Need[Ranks]):
+class SignedRanksOf(Need[summaries.Ranks]):
     """The rank sums of a term's absolute value, under the keys (1,) and (-1,). Zeros have none."""
 
     term: Term
 
 
 @dataclass(frozen=True, kw_only=True)
-class RankProductsOf(Need[Products]):
+class RankProductsOf(Need[summaries.Products]):
     """The products of the ranks of two numbers."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class RowsOf(Need[GroupedValues]):
+class RowsOf(Need[summaries.GroupedValues]):
     """The values of one number, for each key: a last resort, bound by the hard limit."""
 
     most: int | None = None
@@ -165,7 +159,6 @@ def not_binary(columns: Collection[str], values: str) -> StatError:
 
 
 N = TypeVar("N", bound=Need[Any])
-
 Reducer = Callable[[Rows, N], Summarised[S]]
 
 

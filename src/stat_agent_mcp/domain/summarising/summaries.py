@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import StatError, degenerate_data
 from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.values import Label
 
@@ -187,8 +187,7 @@ GroupedValues = dict[Key, Array]
 
 
 def out_of_range() -> StatError:
-    return StatError(
-        Code.DEGENERATE_DATA,
+    return degenerate_data(
         "The values are too large or too small to square in floating point. Rescale the column, "
-        "or leave placeholder values out with where.",
+        "or leave placeholder values out with where."
     )

@@ -7,14 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
+from stat_agent_mcp.domain.wire import results
 from stat_agent_mcp.domain.wire.models import Model
-from stat_agent_mcp.domain.wire.results import (
-    MAX_REPLY_CHARACTERS,
-    Analysis,
-    Illustrated,
-    Image,
-    Trace,
-)
 
 _LONGEST_MESSAGE = 4000
 
@@ -22,7 +16,7 @@ _LONGEST_MESSAGE = 4000
 @dataclass(frozen=True)
 class Reply:
     body: dict[str, Any]
-    image: Image | None = None
+    image: results.Image | None = None
     result: Model | None = None
     """Typed and whole, even where the body had to be cut. None for an error."""
 
@@ -30,7 +24,7 @@ class Reply:
     def success(cls, result: Model, *, nested: bool) -> Self:
         fields = result.model_dump(mode="json")
         body = _fitted({"status": "success", **({"result": fields} if nested else fields)})
-        return cls(body, result.image if isinstance(result, Illustrated) else None, result)
+        return cls(body, result.image if isinstance(result, results.Illustrated) else None, result)
 
     @classmethod
     def failure(cls, error: StatError) -> Self:
@@ -63,12 +57,12 @@ class Reply:
         return str(self.body.get("code", "success"))
 
     @property
-    def trace(self) -> Trace | None:
-        return self.result.trace() if isinstance(self.result, Analysis) else None
+    def trace(self) -> results.Trace | None:
+        return self.result.trace() if isinstance(self.result, results.Analysis) else None
 
     @property
     def p_values(self) -> tuple[tuple[str, float], ...]:
-        stated = self.result.p_values() if isinstance(self.result, Analysis) else ()
+        stated = self.result.p_values() if isinstance(self.result, results.Analysis) else ()
         return tuple((p.label, p.value) for p in stated)
 
     @property
@@ -84,7 +78,7 @@ def _fitted(body: dict[str, Any]) -> dict[str, Any]:
     """Shorten the bulkiest lists of a reply that cannot be paged, and say which under `cut`."""
     totals: dict[str, int] = {}
     notes: dict[str, str] = {}
-    while len(_compact(body)) >= MAX_REPLY_CHARACTERS:
+    while len(_compact(body)) >= results.MAX_REPLY_CHARACTERS:
         path, items = max(_lists(body), key=lambda found: len(_compact(found[1])), default=("", []))
         if not items:  # Only a request, which must stay whole to be verified, is left to cut.
             raise invalid_request("The request is too long to repeat in a receipt. Shorten it.")

@@ -70,20 +70,17 @@ class Analysis(Model, ABC):
 
 @runtime_checkable
 class Warned(Protocol):
-    @property
-    def warnings(self) -> list[str]: ...
+    warnings: list[str]
 
 
 @runtime_checkable
 class Concluded(Protocol):
-    @property
-    def summary(self) -> str: ...
+    summary: str
 
 
 @runtime_checkable
 class Paged(Protocol):
-    @property
-    def next_offset(self) -> int | None: ...
+    next_offset: int | None
 
 
 def page(items: Iterable[M]) -> list[M]:

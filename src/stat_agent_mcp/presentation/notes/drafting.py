@@ -7,13 +7,6 @@ from stat_agent_mcp.domain.notes import Join, Survey
 from stat_agent_mcp.domain.values import listed, quoted
 from stat_agent_mcp.presentation.notes import markdown, reading
 from stat_agent_mcp.presentation.notes.markdown import appended, code, codes, grid, todo
-from stat_agent_mcp.presentation.notes.reading import (
-    OVERVIEW,
-    Documents,
-    file_of,
-    read_notes,
-    with_block,
-)
 
 # The excluded tables come last. Right after Tables, a typo in their heading would allow them all.
 _BLANK_SECTIONS = {
@@ -26,40 +19,43 @@ _BLANK_SECTIONS = {
 }
 
 
-def taken_off(documents: Documents, tables: Collection[str]) -> set[str]:
+def taken_off(documents: reading.Documents, tables: Collection[str]) -> set[str]:
     """The tables that someone excluded, or that were drafted once and are no longer listed."""
-    notes = read_notes(documents)
+    notes = reading.read_notes(documents)
     unlisted = (name for name in tables if name not in notes.tables)
-    return {name for name in unlisted if name in notes.excluded or file_of(name) in documents}
+    return {
+        name for name in unlisted if name in notes.excluded or reading.file_of(name) in documents
+    }
 
 
 def redrafted(
-    documents: Documents, surveys: Sequence[Survey], tables: Collection[str]
-) -> Documents:
+    documents: reading.Documents, surveys: Sequence[Survey], tables: Collection[str]
+) -> reading.Documents:
     """The new documents, in the order in which to save them.
 
     The overview comes first, since a table that has a file but is not listed counts as taken off.
     """
-    notes, off = read_notes(documents), taken_off(documents, tables)
+    notes, off = reading.read_notes(documents), taken_off(documents, tables)
     drafts = {survey.table.name: survey for survey in surveys if survey.table.name not in off}
-    overview = documents.get(OVERVIEW) or _blank_overview()
+    overview = documents.get(reading.OVERVIEW) or _blank_overview()
     overview = appended(overview, reading.TABLES, _entries(drafts.keys() - notes.tables.keys()))
     overview = appended(overview, reading.EXCLUDED, _entries(off - notes.excluded))
     files = {
-        file_of(name): drafted_table(x, documents.get(file_of(name))) for name, x in drafts.items()
+        reading.file_of(name): drafted_table(x, documents.get(reading.file_of(name)))
+        for name, x in drafts.items()
     }
-    merged = read_notes({**documents, **files, OVERVIEW: overview})
+    merged = reading.read_notes({**documents, **files, reading.OVERVIEW: overview})
     joins = [reading.join_line(join) for table in merged.tables.values() for join in table.joins]
-    return {OVERVIEW: with_block(overview, reading.JOINS, joins), **files}
+    return {reading.OVERVIEW: reading.with_block(overview, reading.JOINS, joins), **files}
 
 
-def loose_ends(documents: Documents, surveys: Sequence[Survey]) -> Iterator[str]:
-    notes = read_notes(documents)
+def loose_ends(documents: reading.Documents, surveys: Sequence[Survey]) -> Iterator[str]:
+    notes = reading.read_notes(documents)
     for survey in surveys:
         table = survey.table
         if gone := notes.about(table.name).meanings.keys() - {x.name for x in table.columns}:
             yield f"{quoted(table.name)} has no column {listed(sorted(gone))}; the notes were kept."
-    for file in [OVERVIEW, *(file_of(survey.table.name) for survey in surveys)]:
+    for file in [reading.OVERVIEW, *(reading.file_of(survey.table.name) for survey in surveys)]:
         for block in reading.edited_blocks(documents.get(file, "")):
             yield (
                 f"The drafted block '{block}' in {file} was edited, so it was left as it is. To "
@@ -73,7 +69,7 @@ def _blank_overview() -> str:
 
 
 def _entries(tables: Collection[str]) -> list[str]:
-    return [f"- {code(name)} <!-- {file_of(name)} -->" for name in sorted(tables)]
+    return [f"- {code(name)} <!-- {reading.file_of(name)} -->" for name in sorted(tables)]
 
 
 def drafted_table(survey: Survey, existing: str | None) -> str:
@@ -88,7 +84,7 @@ def drafted_table(survey: Survey, existing: str | None) -> str:
         (reading.VALUES, _values),
         (reading.SAMPLES, _samples),
     ):
-        text = with_block(text, heading, list(lines(survey)))
+        text = reading.with_block(text, heading, list(lines(survey)))
     return text
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import StatError, unreadable_source
 from stat_agent_mcp.domain.names import is_secret
 from stat_agent_mcp.domain.notes import Join, Notes, TableNotes
 from stat_agent_mcp.presentation.notes import markdown
@@ -69,9 +69,8 @@ def require_known_version(file: str, text: str) -> None:
 
 
 def unreadable(cause: str, fix: str) -> StatError:
-    return StatError(
-        Code.UNREADABLE_SOURCE,
-        f"The notes in STAT_MCP_NOTES_DIR cannot be used, so no table is offered: {cause}. {fix}.",
+    return unreadable_source(
+        f"The notes in STAT_MCP_NOTES_DIR cannot be used, so no table is offered: {cause}. {fix}."
     )
 
 

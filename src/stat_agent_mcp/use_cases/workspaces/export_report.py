@@ -19,12 +19,8 @@ from stat_agent_mcp.ports.workers import Workspaces
 Format = Literal["html", "markdown", "python"]
 
 _FORMATS: dict[str, Format] = {
-    ".html": "html",
-    ".htm": "html",
-    ".md": "markdown",
-    ".markdown": "markdown",
-    ".py": "python",
-}
+    ".html": "html", ".htm": "html", ".md": "markdown", ".markdown": "markdown", ".py": "python",
+}  # fmt: skip
 
 
 class ExportRequest(InWorkspace):

@@ -18,13 +18,7 @@ from stat_agent_mcp.adapters.sql.summaries import reducers
 from stat_agent_mcp.adapters.sql.summaries.moments import MomentAggregates, until_precise
 from stat_agent_mcp.domain.errors import StatError
 from stat_agent_mcp.domain.selection import Selection
-from stat_agent_mcp.domain.summarising.measures import (
-    Measure,
-    Measured,
-    Measurements,
-    MeasuresOf,
-    with_null_rows,
-)
+from stat_agent_mcp.domain.summarising.measures import Measure, Measured, Measurements, MeasuresOf
 from stat_agent_mcp.domain.summarising.needs import MAX_GROUPS, Summarised, too_many_groups
 from stat_agent_mcp.domain.summarising.summaries import Array, GroupedMoments, Key, Moments
 from stat_agent_mcp.domain.tables import Column, Kind, Table
@@ -82,7 +76,7 @@ def _measures_of_units(rows: SelectedRows, need: MeasuresOf, unit: str) -> Summa
     if summary.sizes:
         rollup = _UnitRollup(scanner, need)
         summary = rollup.relabelled(summary, measures(rollup.rows(), rollup.need).summary)
-    census = with_null_rows(whole.census(), without_unit)
+    census = whole.census().with_null_rows(without_unit)
     return rows.summarised(summary.with_null_rows(without_unit), census)
 
 

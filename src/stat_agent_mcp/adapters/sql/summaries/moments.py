@@ -25,7 +25,6 @@ from stat_agent_mcp.domain.summarising.summaries import (
 
 K = TypeVar("K")
 T = TypeVar("T")
-
 _MOST_SCANS = 4
 # Cancellation may cost this factor of precision: four of a double's sixteen digits.
 _TOLERATED_LOSS = 1e4

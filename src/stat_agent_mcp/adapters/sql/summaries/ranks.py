@@ -7,25 +7,17 @@ from stat_agent_mcp.adapters.sql.census import included_rows
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
 from stat_agent_mcp.adapters.sql.statements import aliased, nested, when
 from stat_agent_mcp.adapters.sql.summaries import reducers
-from stat_agent_mcp.domain.summarising.needs import (
-    MAX_GROUPS,
-    Need,
-    RankProductsOf,
-    RanksOf,
-    SignedRanksOf,
-    Summarised,
-    too_many_groups,
-)
+from stat_agent_mcp.domain.summarising import needs
 from stat_agent_mcp.domain.summarising.summaries import Key, Products, RankedGroup, Ranks
 
 _MOSTLY_DISTINCT = 0.998
 
 
-@reducers.register(RanksOf)
-def group_ranks(rows: SelectedRows, need: RanksOf) -> Summarised[Ranks]:
+@reducers.register(needs.RanksOf)
+def group_ranks(rows: SelectedRows, need: needs.RanksOf) -> needs.Summarised[Ranks]:
     included = included_rows(rows, need)
-    if len(included.counts) > MAX_GROUPS:
-        raise too_many_groups(need.labels[0], len(included.counts))
+    if len(included.counts) > needs.MAX_GROUPS:
+        raise needs.too_many_groups(need.labels[0], len(included.counts))
     if not included.counts:
         return included.summarised(Ranks({}, 0, 0))
     columns = {"x": included.numbers[need.numbers[0]], "g": included.key_position}
@@ -34,8 +26,8 @@ def group_ranks(rows: SelectedRows, need: RanksOf) -> Summarised[Ranks]:
     return included.summarised(ranks)
 
 
-@reducers.register(SignedRanksOf)
-def signed_ranks(rows: SelectedRows, need: SignedRanksOf) -> Summarised[Ranks]:
+@reducers.register(needs.SignedRanksOf)
+def signed_ranks(rows: SelectedRows, need: needs.SignedRanksOf) -> needs.Summarised[Ranks]:
     included, fence = included_rows(rows, need), rows.dialect.optimization_fence
     term = term_sql(need.term, included.numbers)
     nonzero = nested(included.relation.select([f"{term} AS d"], fence)).where("d <> 0")
@@ -43,8 +35,8 @@ def signed_ranks(rows: SelectedRows, need: SignedRanksOf) -> Summarised[Ranks]:
     return included.summarised(_ranks(rows, need, marked, [(1,), (-1,)]))
 
 
-@reducers.register(RankProductsOf)
-def rank_products(rows: SelectedRows, need: RankProductsOf) -> Summarised[Products]:
+@reducers.register(needs.RankProductsOf)
+def rank_products(rows: SelectedRows, need: needs.RankProductsOf) -> needs.Summarised[Products]:
     included = included_rows(rows, need)
     session, n = rows.session, included.census.account.rows_included
     if not n:
@@ -66,7 +58,7 @@ def rank_products(rows: SelectedRows, need: RankProductsOf) -> Summarised[Produc
     return included.summarised(Products(n, *map(float, products)))
 
 
-def _ranks(rows: SelectedRows, need: Need[object], marked: str, keys: Sequence[Key]) -> Ranks:
+def _ranks(rows: SelectedRows, need: needs.Need[object], marked: str, keys: Sequence[Key]) -> Ranks:
     """`marked` selects the value to rank as x, and its key's position as g. See `tie_sets`."""
     session, groups = rows.session, range(len(keys))
     squared_wins = ["0"] * len(keys)
@@ -86,7 +78,7 @@ def _ranks(rows: SelectedRows, need: Need[object], marked: str, keys: Sequence[K
     return Ranks(ranked, float(ties or 0), distinct)
 
 
-def _ties_are_rare(rows: SelectedRows, need: Need[object]) -> bool:
+def _ties_are_rare(rows: SelectedRows, need: needs.Need[object]) -> bool:
     cells = rows.glimpse(need.numbers)[need.numbers[0]]
     present = [cell for cell in cells if cell is not None]
     return len(set(present)) > _MOSTLY_DISTINCT * len(present)

@@ -1,4 +1,4 @@
-"""What a model needs besides moments. See ADR 8, and `regression.passes` for the same in NumPy.
+"""What a model needs besides moments. See ADR 8, and `regression.needs` for the same in NumPy.
 
 There may be any number of units or clusters, so only totals over them leave the engine.
 """
@@ -24,14 +24,7 @@ from stat_agent_mcp.adapters.sql.statements import (
 )
 from stat_agent_mcp.adapters.sql.summaries import reducers
 from stat_agent_mcp.domain.libraries import np
-from stat_agent_mcp.domain.regression.needs import (
-    FULL_LEVERAGE,
-    Between,
-    BetweenOf,
-    DistinctRowsOf,
-    Influence,
-    InfluenceOf,
-)
+from stat_agent_mcp.domain.regression import needs
 from stat_agent_mcp.domain.regression.regressors import DistinctRows, Regressor, expanded
 from stat_agent_mcp.domain.summarising.accounting import Census
 from stat_agent_mcp.domain.summarising.needs import Need, Summarised
@@ -42,8 +35,8 @@ _LEADING_SHARE = 3
 """How many times the hard limit to look at, before grouping every row."""
 
 
-@reducers.register(DistinctRowsOf)
-def distinct_rows(rows: SelectedRows, need: DistinctRowsOf) -> Summarised[DistinctRows]:
+@reducers.register(needs.DistinctRowsOf)
+def distinct_rows(rows: SelectedRows, need: needs.DistinctRowsOf) -> Summarised[DistinctRows]:
     census, limit = included_rows(rows, need).census, rows.selection.scope.hard_limit
     model = _model_rows(rows, need, census)
     columns = named("c", [*rows.values(need.labels), *(rows.cell(x).number for x in need.numbers)])
@@ -66,8 +59,8 @@ def distinct_rows(rows: SelectedRows, need: DistinctRowsOf) -> Summarised[Distin
     return rows.summarised(DistinctRows.of(need, counted), census)
 
 
-@reducers.register(BetweenOf)
-def between(rows: SelectedRows, need: BetweenOf) -> Summarised[dict[int, Between]]:
+@reducers.register(needs.BetweenOf)
+def between(rows: SelectedRows, need: needs.BetweenOf) -> Summarised[dict[int, needs.Between]]:
     unit, regressors = named("u", rows.cell(need.unit).label), _regressors(rows, need)
     sums = named("s", (f"sum({name})" for name in regressors))
     model = _Subquery(rows.session, _model_rows(rows, need, need.census))
@@ -76,14 +69,16 @@ def between(rows: SelectedRows, need: BetweenOf) -> Summarised[dict[int, Between
     found = units.totals(["n"] if need.by_size else [], counts, list(sums), divisor="n")
     need.census.require_unchanged(sum(part.aggregates["rows"] for part in found))
     by_size = {
-        int(part.key[0]) if part.key else 0: Between(int(part.aggregates["units"]), part.products)
+        int(part.key[0]) if part.key else 0: needs.Between(
+            int(part.aggregates["units"]), part.products
+        )
         for part in found
     }
     return rows.summarised(by_size, need.census)
 
 
-@reducers.register(InfluenceOf)
-def influence(rows: SelectedRows, need: InfluenceOf) -> Summarised[Influence]:
+@reducers.register(needs.InfluenceOf)
+def influence(rows: SelectedRows, need: needs.InfluenceOf) -> Summarised[needs.Influence]:
     """The middle of a sandwich estimator: products of scores, summed over rows or clusters."""
     query = _ScoreQuery(rows, need)
     scores, count, largest = query.scores(), "count(*)", "max(1)"
@@ -100,7 +95,7 @@ def influence(rows: SelectedRows, need: InfluenceOf) -> Summarised[Influence]:
     found = scores.totals(list(query.keys), additive | {"largest": largest}, list(query.factors))
     total = {name: sum(part.aggregates[name] for part in found) for name in additive}
     need.census.require_unchanged(total["rows"])
-    summary = Influence(
+    summary = needs.Influence(
         products=query.along_directions(found),
         residual_squares=total["squares"],
         clusters=int(total["clusters"]),
@@ -116,12 +111,12 @@ class _ScoreQuery:
     k factors need k(k + 1)/2 sums in SQL, so they are as few as possible:
 
     - Within a fixed effect they are the directions, which leaves its dummies out.
-    - With neither that nor clusters, they are the constant and the amounts. The sums are grouped
-      by category, and the dummies' products are worked out from them afterwards.
+    - With neither that nor clusters, they are the constant and the numeric terms. The sums are
+      grouped by category, and the dummies' products are worked out from them afterwards.
     - Otherwise they are the regressors.
     """
 
-    def __init__(self, rows: SelectedRows, need: InfluenceOf) -> None:
+    def __init__(self, rows: SelectedRows, need: needs.InfluenceOf) -> None:
         self._rows, self._need = rows, need
         self._by_category = need.within is None and need.cluster is None
         self._regressors = _regressors(rows, need)
@@ -141,7 +136,7 @@ class _ScoreQuery:
             parts = [f"{name} * {name}" for name in self._leverage]
             parts += [when("size > 1", "1 / size", "0")] if self._unit else []
             rows = rows.select({"h": " + ".join(parts)}, ["e", *self.factors, *self._kept])
-            is_full = f"h > {bound(FULL_LEVERAGE)}"
+            is_full = f"h > {bound(needs.FULL_LEVERAGE)}"
             residual, self_fitting = when(is_full, "e", "e / (1 - h)"), when(is_full, "1", "0")
         scores = {name: f"{name} * {residual}" for name in self.factors}
         return rows.select(scores | {"squares": "e * e", "self_fitting": self_fitting}, self._kept)
@@ -252,13 +247,13 @@ def _model_rows(rows: SelectedRows, need: Need[object], census: Census) -> Relat
     return rows.relation.where(all_of([*has_numbers, *has_labels]))
 
 
-def _regressors(rows: SelectedRows, need: BetweenOf | InfluenceOf) -> dict[str, str]:
+def _regressors(rows: SelectedRows, need: needs.BetweenOf | needs.InfluenceOf) -> dict[str, str]:
     def sql(regressor: Regressor) -> str:
         applies = all_of(
             rows.cell(column).has_value_in(need.census.spellings[column][level])
             for column, level in regressor.levels
         )
-        product = " * ".join(rows.cell(column).number for column in regressor.amounts) or "1"
+        product = " * ".join(rows.cell(column).number for column in regressor.numbers) or "1"
         return f"({when(applies, product, '0')} - {bound(regressor.centre)})"
 
     return named("x", map(sql, need.regressors))

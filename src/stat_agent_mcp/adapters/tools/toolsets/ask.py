@@ -1,9 +1,9 @@
 """The `ask` toolset: questions in plain language, through the operator's language model."""
 
 from stat_agent_mcp.adapters.tools.tool import AnyTool, Command, Tool
-from stat_agent_mcp.adapters.tools.toolsets.sql import RUN_ITS_SQL
+from stat_agent_mcp.adapters.tools.toolsets.sql import RUN_ITS_SQL, extent
 from stat_agent_mcp.presentation.document import Document, Listing, Paragraph, result_document
-from stat_agent_mcp.presentation.figures import counted, grid, verbatim
+from stat_agent_mcp.presentation.figures import grid, verbatim
 from stat_agent_mcp.use_cases.ask_database import Answer, AskRequest
 from stat_agent_mcp.use_cases.refine_question import Refinement, RefineRequest
 
@@ -16,10 +16,9 @@ def _refinement(request: RefineRequest, result: Refinement) -> Document:
 
 
 def _answer(request: AskRequest, result: Answer) -> Document:
-    rows = f"{'The first ' if result.truncated else ''}{counted(result.row_count, 'row')}"
     return result_document(
         f"Question: {request.question}",
-        f"{rows}, from SQL that {result.model} wrote.",
+        f"{extent(result)}, from SQL that {result.model} wrote.",
         Listing(result.sql, "sql"),
         *verbatim("", result.columns, result.rows),
     )

@@ -60,14 +60,14 @@ def _test(request: RunTestRequest, result: TestResult) -> Document:
     asked, interval = result.receipt.request, result.confidence_interval
     columns = " and ".join(asked[x] for x in ("outcome_column", "second_column") if x in asked)
     subject = " by ".join(filter(None, [columns, asked.get("grouping_column")]))
-    figures = picked(
+    statistics = picked(
         result, "estimate", "confidence_interval", "p_value", "statistic", "degrees_of_freedom"
     )
-    figures[result.effect_size_name or ""] = result.effect_size
+    statistics[result.effect_size_name or ""] = result.effect_size
     return result_document(
         f"{result.test_name}: {subject}",
         result.summary,
-        *grid(result.estimate_name or "Result", [figures]),
+        *grid(result.estimate_name or "Result", [statistics]),
         *grid("Groups", result.group_summaries),
         *grid("Pairs of groups, adjusted among themselves", result.comparisons),
         *notes(

@@ -70,8 +70,12 @@ def _plan(request: QueryRequest, result: Explanation) -> Document:
 
 
 def _rows(request: RunQueryRequest, result: QueryResult) -> Document:
-    summary = f"{'The first ' if result.truncated else ''}{counted(result.row_count, 'row')}."
-    return result_document("Query", summary, *verbatim("", result.columns, result.rows))
+    rows = verbatim("", result.columns, result.rows)
+    return result_document("Query", f"{extent(result)}.", *rows)
+
+
+def extent(result: QueryResult) -> str:
+    return f"{'The first ' if result.truncated else ''}{counted(result.row_count, 'row')}"
 
 
 INTROSPECT_SCHEMA = Tool(

@@ -8,14 +8,9 @@ from stat_agent_mcp.presentation.document import Document, result_document
 from stat_agent_mcp.presentation.figures import counted, grid, verbatim
 from stat_agent_mcp.use_cases.load_data import LoadDataRequest, Loaded
 from stat_agent_mcp.use_cases.preview_rows import Preview, PreviewRequest
+from stat_agent_mcp.use_cases.workspaces import lifecycle
 from stat_agent_mcp.use_cases.workspaces.export_report import Exported, ExportRequest
 from stat_agent_mcp.use_cases.workspaces.jobs import JobReport, JobRequest
-from stat_agent_mcp.use_cases.workspaces.lifecycle import (
-    Closure,
-    Status,
-    StatusRequest,
-    WorkspaceBrief,
-)
 
 
 def _load(request: LoadDataRequest, result: Loaded) -> Document:
@@ -37,7 +32,7 @@ TOOLS: list[AnyTool] = [
         description="Start a workspace for one analysis, or wake an idle one. Pass its name to "
         "other tools: it keeps a journal of those calls for export_report.",
         request=InWorkspace,
-        result=WorkspaceBrief,
+        result=lifecycle.WorkspaceBrief,
         changes="sets",
         runs_in="server",
     ),
@@ -46,8 +41,8 @@ TOOLS: list[AnyTool] = [
         title="Look at a workspace",
         description="Give a workspace's state, loaded tables and history, with p-values adjusted "
         "for every test run in it. Without a name, list the workspaces and the server's capacity.",
-        request=StatusRequest,
-        result=Status,
+        request=lifecycle.StatusRequest,
+        result=lifecycle.Status,
         runs_in="server",
     ),
     Tool(
@@ -56,7 +51,7 @@ TOOLS: list[AnyTool] = [
         description="Cancel a workspace's calls, end its worker and discard its journal. Export "
         "its report first if the user wants one.",
         request=InWorkspace,
-        result=Closure,
+        result=lifecycle.Closure,
         changes="discards",
         runs_in="server",
     ),

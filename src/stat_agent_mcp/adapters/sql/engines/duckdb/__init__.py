@@ -5,12 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from stat_agent_mcp.adapters.files import formats
-from stat_agent_mcp.adapters.sql.engines import (
-    NESTED_BLOCK_COMMENT,
-    REST_OF_LINE,
-    EngineDeclaration,
-    GuardRules,
-)
+from stat_agent_mcp.adapters.sql import engines
 from stat_agent_mcp.domain.queries import DescribedGrammar
 
 
@@ -27,15 +22,17 @@ def _is_database(path: Path) -> bool:
 
 
 GRAMMAR = DescribedGrammar.declare("duckdb", display_name="DuckDB")
-_RULES = GuardRules(
+_RULES = engines.GuardRules(
     grammar=GRAMMAR,
-    comment=f"--{REST_OF_LINE}|{NESTED_BLOCK_COMMENT}",
+    comment=f"--{engines.REST_OF_LINE}|{engines.NESTED_BLOCK_COMMENT}",
     forbidden_functions=r"nextval|currval|setseed|getenv|getvariable|current_setting|write_log|"
     r"sleep_ms|json_(serialize|execute)_\w+|pg_(get|sleep)\w*|get_block_size|duckdb_\w+",
     table_functions=r"\w*generate_series|range|unnest|explode|repeat|json_(each|tree)",
     ignores_case=True,
 )
 ENGINES = [
-    EngineDeclaration(name="files", recognises=_is_data, guard_rules=_RULES),
-    EngineDeclaration(name="duckdb", recognises=_is_database, has_schemas=True, guard_rules=_RULES),
+    engines.EngineDeclaration(name="files", recognises=_is_data, guard_rules=_RULES),
+    engines.EngineDeclaration(
+        name="duckdb", recognises=_is_database, has_schemas=True, guard_rules=_RULES
+    ),
 ]

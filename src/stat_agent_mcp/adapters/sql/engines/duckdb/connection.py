@@ -1,5 +1,6 @@
-"""What every use of DuckDB shares: safe settings, statements, and errors."""
+"""A DuckDB session, and a caller's SQL on it once the session is locked down."""
 
+import json
 import re
 import tempfile
 import uuid
@@ -11,17 +12,25 @@ from typing import Any
 
 import duckdb
 
+from stat_agent_mcp.adapters.sql.engines.duckdb import GRAMMAR
+from stat_agent_mcp.adapters.sql.engines.duckdb.dialect import kind_of
 from stat_agent_mcp.adapters.sql.faults import StatementError
+from stat_agent_mcp.adapters.sql.querying import Opened, Querying
 from stat_agent_mcp.adapters.sql.session import Record, Session
 from stat_agent_mcp.adapters.sql.statements import Relation, nested
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import connection_failure
+from stat_agent_mcp.domain.queries import CostlyStep, Query, QueryPlan, unsafe
+from stat_agent_mcp.domain.tables import Column
 
 Connection = duckdb.DuckDBPyConnection
 
 _BATCH = 1024
 _PATH = re.compile(r"""(["'])(?:[A-Za-z]:)?[/\\].*?\1""")
 _SO_FAR = "OVER (ROWS UNBOUNDED PRECEDING)"
+_SHOWN = ("Table", "Join Type", "Conditions", "Filters", "Expression", "Estimated Cardinality")
+_WRITING = re.compile(r"INSERT|UPDATE|DELETE|MERGE|COPY|CREATE|DROP|ALTER|ATTACH|EXPORT")
+_PAIRING = {"CROSS_PRODUCT", "NESTED_LOOP_JOIN", "BLOCKWISE_NL_JOIN"}
 
 
 def settings() -> dict[str, Any]:
@@ -89,10 +98,9 @@ def explained(deadline: Deadline) -> Iterator[None]:
         if deadline.is_over:
             raise deadline.error() from error
         if isinstance(error, duckdb.IOException) and "lock" in str(error).lower():
-            raise StatError(
-                Code.CONNECTION_FAILURE,
+            raise connection_failure(
                 "Another program has the DuckDB file open for writing. Close it there and try "
-                "again.",
+                "again."
             ) from error
         reason = _PATH.sub("(the file)", str(error).partition("\n\nLINE")[0])
         raise StatementError("DuckDB", reason) from error
@@ -116,3 +124,56 @@ def tie_sets_of_two(marked: Relation) -> Relation:
     sizes = [f"up_to{i} - lag(up_to{i}, 1, 0) OVER () AS t{i}" for i in ("", 0)]
     sized = nested(counted).where("is_last").select(["up_to", "up_to0", *sizes])
     return nested(nested(sized).select(["*", "t - t0 AS t1"]))
+
+
+class DuckDbQuerying(Querying[duckdb.DuckDBPyConnection]):
+    grammar = GRAMMAR
+    session: DuckDbSession
+
+    def _confine(self, query: Query) -> Iterable[str]:
+        warnings = self.session.lock_down(query.tables)
+        # The files that may be read may also be written, so the engine's parser must see a SELECT.
+        kinds = [statement.type for statement in self._connection.extract_statements(query.sql)]
+        if kinds != [duckdb.StatementType.SELECT]:
+            raise unsafe(
+                "DuckDB does not take it for one SELECT",
+                "Send one SELECT, and list a PIVOT's values with IN.",
+            )
+        return warnings
+
+    def _plan(self, query: Query) -> QueryPlan:
+        [(_, text)] = self.session.execute(f"EXPLAIN (FORMAT JSON) {query.sql}")
+        nodes = list(_walk(json.loads(text)))
+        return QueryPlan(
+            [_line(node, depth) for node, depth in nodes],
+            shapes=frozenset(CostlyStep.CROSS_JOIN for node, _ in nodes if _pairs_many_rows(node)),
+            writes=any(_WRITING.search(node["name"]) for node, _ in nodes),
+        )
+
+    @contextmanager
+    def _open(self, sql: str) -> Iterator[Opened]:
+        cursor = self._connection.execute(sql)
+        yield [column[0] for column in cursor.description], iter(cursor.fetchone, None)
+
+    def _columns(self, sql: str) -> Iterator[Column]:
+        described = self._connection.execute(sql).description
+        return (Column(name, str(kind), kind_of(str(kind))) for name, kind, *_ in described)
+
+
+def _walk(nodes: Iterable[Any], depth: int = 0) -> Iterator[tuple[Mapping[str, Any], int]]:
+    for node in nodes:
+        yield node, depth
+        yield from _walk(node.get("children", ()), depth + 1)
+
+
+def _line(node: Mapping[str, Any], depth: int) -> str:
+    """Only chosen details, since others name the files."""
+    details = node.get("extra_info", {})
+    shown = (f"{name.lower()}: {details[name]}" for name in _SHOWN if name in details)
+    return f"{'  ' * depth}{node['name'].strip()} {'; '.join(shown)}".rstrip()
+
+
+def _pairs_many_rows(node: Mapping[str, Any]) -> bool:
+    """A scalar subquery is also planned as a pairing, but with one row."""
+    sides = (str(x.get("extra_info", {}).get("Estimated Cardinality", 1)) for x in node["children"])
+    return node["name"] in _PAIRING and all(size not in {"0", "1"} for size in sides)

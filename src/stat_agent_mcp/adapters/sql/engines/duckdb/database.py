@@ -8,16 +8,16 @@ import duckdb
 
 from stat_agent_mcp.adapters.sql.engines.duckdb.connection import (
     Connection,
+    DuckDbQuerying,
     DuckDbSession,
     explained,
     path_literal,
     settings,
 )
 from stat_agent_mcp.adapters.sql.engines.duckdb.dialect import DuckDbDialect, kind_of
-from stat_agent_mcp.adapters.sql.engines.duckdb.querying import DuckDbQuerying
 from stat_agent_mcp.adapters.sql.session import CatalogEntry, Record, SchemaSession, short
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import connection_failure
 from stat_agent_mcp.domain.links import Links
 from stat_agent_mcp.domain.tables import Column, Table
 
@@ -55,9 +55,8 @@ class DuckDbEngine:
     @contextmanager
     def connect(self, deadline: Deadline) -> Iterator["DatabaseSession"]:
         if not self._path.is_file():
-            raise StatError(
-                Code.CONNECTION_FAILURE,
-                "The database file is missing. Put it back, or correct the configured path.",
+            raise connection_failure(
+                "The database file is missing. Put it back, or correct the configured path."
             )
         # Attached to an instance of its own, since DuckDB shares one among all who open a path.
         with explained(deadline), closing(duckdb.connect(config=settings())) as connection:
@@ -89,7 +88,7 @@ class DatabaseSession(DuckDbSession, SchemaSession):
         return Links.of(keys, [*self.execute(_UNIQUE, table), *self._indexes(name)])
 
     def queries(self) -> DuckDbQuerying:
-        return DuckDbQuerying(self)
+        return DuckDbQuerying(self, self.connection)
 
     def describe(self, name: str) -> Table:
         entry = self.catalog[name]

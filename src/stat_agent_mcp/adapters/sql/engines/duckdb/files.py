@@ -14,16 +14,16 @@ from stat_agent_mcp.adapters.files.finding import find_tables
 from stat_agent_mcp.adapters.files.preparing import Preparer
 from stat_agent_mcp.adapters.sql.engines.duckdb.connection import (
     Connection,
+    DuckDbQuerying,
     DuckDbSession,
     explained,
     path_literal,
     settings,
 )
 from stat_agent_mcp.adapters.sql.engines.duckdb.dialect import ParquetDialect, kind_of
-from stat_agent_mcp.adapters.sql.engines.duckdb.querying import DuckDbQuerying
 from stat_agent_mcp.adapters.sql.session import short
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import connection_failure
 from stat_agent_mcp.domain.tables import Column, Table, TableEntry
 
 FindTables = Callable[[], Mapping[str, FileTable]]
@@ -75,7 +75,7 @@ class FilesSession(DuckDbSession):
         return [TableEntry(name=name, table_type="table") for name in self._files]
 
     def queries(self) -> DuckDbQuerying:
-        return DuckDbQuerying(self)
+        return DuckDbQuerying(self, self.connection)
 
     def describe(self, name: str) -> Table:
         file = self._opened[name] = self._preparer.prepare(self._files[name], self.deadline)
@@ -112,9 +112,7 @@ class FilesSession(DuckDbSession):
     def require_unchanged(self) -> None:
         """Files have no snapshots, so an answer from two versions of one is thrown away."""
         if any(_stamp(path) != stamp for path, stamp in self._stamps.items()):
-            raise StatError(
-                Code.CONNECTION_FAILURE, "The file changed while it was being read. Try again."
-            )
+            raise connection_failure("The file changed while it was being read. Try again.")
 
     def _view(self, name: str) -> duckdb.DuckDBPyRelation:
         path = path_literal(glob.escape(str(self._opened[name].parquet)))

@@ -12,7 +12,6 @@ from pymysql.cursors import SSCursor
 from stat_agent_mcp.adapters.sql.engines.mysql import GRAMMAR
 from stat_agent_mcp.adapters.sql.engines.mysql.dialect import kind_of
 from stat_agent_mcp.adapters.sql.querying import Opened, Querying
-from stat_agent_mcp.adapters.sql.session import Session
 from stat_agent_mcp.domain.queries import CostlyStep, Query, QueryPlan
 from stat_agent_mcp.domain.tables import Column
 
@@ -32,12 +31,8 @@ _TYPES = {
 }
 
 
-class MySqlQuerying(Querying):
+class MySqlQuerying(Querying[Any]):
     grammar = GRAMMAR
-
-    def __init__(self, session: Session, connection: Any) -> None:
-        super().__init__(session)
-        self._connection = connection
 
     def functions_with_effects(self, names: Collection[str]) -> list[str]:
         """What a stored function declares about itself is not enforced, so none is trusted."""

@@ -1,17 +1,12 @@
 """PostgreSQL, through psycopg."""
 
-from stat_agent_mcp.adapters.sql.engines import (
-    NESTED_BLOCK_COMMENT,
-    REST_OF_LINE,
-    EngineDeclaration,
-    GuardRules,
-)
+from stat_agent_mcp.adapters.sql import engines
 from stat_agent_mcp.domain.queries import DescribedGrammar
 
 GRAMMAR = DescribedGrammar.declare("postgres", display_name="PostgreSQL")
-_RULES = GuardRules(
+_RULES = engines.GuardRules(
     grammar=GRAMMAR,
-    comment=f"--{REST_OF_LINE}|{NESTED_BLOCK_COMMENT}",
+    comment=f"--{engines.REST_OF_LINE}|{engines.NESTED_BLOCK_COMMENT}",
     # The server's own catalogue rules out the rest: see `Queries.functions_with_effects`.
     forbidden_functions=r"set_config|nextval|setval|pg_(?!typeof|column_size|size_pretty)\w+|"
     r"lo_\w+|txid_current|dblink\w*|(query|cursor|table|schema|database)_to_xml\w*",
@@ -21,7 +16,7 @@ _RULES = GuardRules(
     dot_calls_functions=True,
 )
 ENGINES = [
-    EngineDeclaration(
+    engines.EngineDeclaration(
         name="postgresql",
         url_schemes=("postgresql", "postgres"),
         driver="psycopg",

@@ -16,7 +16,7 @@ from stat_agent_mcp.adapters.sql.engines.postgres.dialect import PostgresDialect
 from stat_agent_mcp.adapters.sql.engines.postgres.querying import PostgresQuerying
 from stat_agent_mcp.adapters.sql.session import CatalogEntry, Record, SchemaSession, short
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import StatError, connection_failure
 from stat_agent_mcp.domain.links import Links
 from stat_agent_mcp.domain.summarising.summaries import out_of_range
 from stat_agent_mcp.domain.tables import Column, Table
@@ -205,9 +205,8 @@ def _explained(error: psycopg.Error) -> StatError:
     if state == "22003" and "flow" in str(error):  # A double's overflow or underflow.
         return out_of_range()
     if state[:2] in {"40", "53", "55", "57"} and state not in {"55000", "57P01"}:
-        return StatError(
-            Code.CONNECTION_FAILURE,
-            f"{_ENGINE} gave up on the statement: {error.diag.message_primary}. Try again.",
+        return connection_failure(
+            f"{_ENGINE} gave up on the statement: {error.diag.message_primary}. Try again."
         )
     if state and state[:2] not in {"08", "28", "57"}:
         hint = f". {error.diag.message_hint}" if error.diag.message_hint else ""

@@ -14,7 +14,6 @@ import psycopg
 from stat_agent_mcp.adapters.sql.engines.postgres import GRAMMAR
 from stat_agent_mcp.adapters.sql.engines.postgres.dialect import kind_of
 from stat_agent_mcp.adapters.sql.querying import Opened, Querying
-from stat_agent_mcp.adapters.sql.session import Session
 from stat_agent_mcp.domain.queries import CostlyStep, Query, QueryPlan
 from stat_agent_mcp.domain.tables import Column
 
@@ -37,12 +36,8 @@ _TYPES = """
 """
 
 
-class PostgresQuerying(Querying):
+class PostgresQuerying(Querying[psycopg.Connection[Any]]):
     grammar = GRAMMAR
-
-    def __init__(self, session: Session, connection: psycopg.Connection[Any]) -> None:
-        super().__init__(session)
-        self._connection = connection
 
     def functions_with_effects(self, names: Collection[str]) -> list[str]:
         return [name for (name,) in self.session.execute(_WITH_EFFECTS, [list(names)])]

@@ -21,7 +21,6 @@ from stat_agent_mcp.domain.limits import Scope
 from stat_agent_mcp.domain.tables import Column, Table
 
 T = TypeVar("T")
-
 _POLL_SECONDS = 0.05
 _CANCEL_ATTEMPTS, _CANCEL_SECONDS = 20, 0.5
 _RANGES = 32

@@ -27,7 +27,7 @@ from stat_agent_mcp.adapters.sql.statements import (
     bound,
 )
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import StatError, connection_failure, unreadable_source
 from stat_agent_mcp.domain.limits import Scope
 from stat_agent_mcp.domain.links import Links
 from stat_agent_mcp.domain.tables import Column, Table, TableEntry
@@ -232,30 +232,26 @@ class SqliteEngine:
         try:
             return self._path.stat()
         except OSError as error:
-            raise StatError(
-                Code.CONNECTION_FAILURE,
-                "The database file is missing. Put it back, or correct the configured path.",
+            raise connection_failure(
+                "The database file is missing. Put it back, or correct the configured path."
             ) from error
 
     def _explained(self, error: sqlite3.Error) -> StatError:
         name = getattr(error, "sqlite_errorname", "")
         if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
-            return StatError(
-                Code.CONNECTION_FAILURE,
+            return connection_failure(
                 "The database is locked by a writer. Try again when its transaction has ended, or "
-                "switch the database to WAL mode so that readers need not wait.",
+                "switch the database to WAL mode so that readers need not wait."
             )
         if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-            return StatError(
-                Code.UNREADABLE_SOURCE,
+            return unreadable_source(
                 "The file is corrupt, encrypted or not a SQLite database. Restore it from a "
-                "backup, or point the server at another file.",
+                "backup, or point the server at another file."
             )
         if name.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_IOERR", "SQLITE_FULL")):
-            return StatError(
-                Code.CONNECTION_FAILURE,
+            return connection_failure(
                 "The database file cannot be read. Check its permissions and the free disk space; "
-                "a database in WAL mode also needs a folder that can hold its -shm file.",
+                "a database in WAL mode also needs a folder that can hold its -shm file."
             )
         return StatementError("SQLite", error)
 

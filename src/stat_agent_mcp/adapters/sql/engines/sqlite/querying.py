@@ -7,7 +7,6 @@ from contextlib import closing, contextmanager
 
 from stat_agent_mcp.adapters.sql.engines.sqlite import GRAMMAR
 from stat_agent_mcp.adapters.sql.querying import Opened, Querying
-from stat_agent_mcp.adapters.sql.session import Session
 from stat_agent_mcp.domain.queries import CostlyStep, Query, QueryPlan
 from stat_agent_mcp.domain.tables import Column, Kind
 
@@ -16,12 +15,8 @@ _INTERNAL_TABLE = re.compile(r"(sqlite|pragma)_\w+|dbstat|bytecode|tables_used")
 _FORBIDDEN_FUNCTIONS = {"load_extension", "fts3_tokenizer"}
 
 
-class SqliteQuerying(Querying):
+class SqliteQuerying(Querying[sqlite3.Connection]):
     grammar = GRAMMAR
-
-    def __init__(self, session: Session, connection: sqlite3.Connection) -> None:
-        super().__init__(session)
-        self._connection = connection
 
     def _confine(self, query: Query) -> Iterable[str]:
         # A virtual table's first use sets it up, which the authorizer would take for a write.

@@ -2,17 +2,10 @@
 
 from stat_agent_mcp.adapters.tools.tool import AnyTool, Command, Tool
 from stat_agent_mcp.domain.experiments.results import MetricComparison
+from stat_agent_mcp.domain.findings import p_is
 from stat_agent_mcp.domain.procedures.base import Guide
 from stat_agent_mcp.presentation.document import Document, notes, result_document
-from stat_agent_mcp.presentation.figures import (
-    Record,
-    assumed,
-    grid,
-    label,
-    picked,
-    probability,
-    success,
-)
+from stat_agent_mcp.presentation.figures import Record, assumed, grid, label, picked, success
 from stat_agent_mcp.use_cases.analyze_experiment import AnalyzeExperimentRequest, ExperimentResult
 from stat_agent_mcp.use_cases.plan_experiment import ExperimentPlan, PlanRequest
 
@@ -38,7 +31,7 @@ def _readout(request: AnalyzeExperimentRequest, result: ExperimentResult) -> Doc
         *grid("Metrics that use fewer rows", (picked(x, *_ROWS) for x in losing_rows)),
         *notes(
             f"The control is {label(result.control_value)}.",
-            f"The arms' sizes {verdict} the planned split (p: {probability(ratio.p_value)}).",
+            f"The arms' sizes {verdict} the planned split ({p_is(ratio.p_value)}).",
             f"Adjusted p allows only for this experiment's comparisons ({result.correction}).",
             *assumed(result.assumptions),
         ),

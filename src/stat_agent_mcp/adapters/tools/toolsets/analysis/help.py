@@ -137,5 +137,5 @@ TOOLS: list[AnyTool] = [
             method="Gives the page of a topic, or without one lists the topics.",
             example={"topic": "welch_t_test"},
         ),
-    ),
+    )
 ]

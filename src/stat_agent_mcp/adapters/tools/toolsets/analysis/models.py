@@ -59,5 +59,5 @@ TOOLS: list[AnyTool] = [
                 "predictors": ["age", "arm"],
             },
         ),
-    ),
+    )
 ]

@@ -67,5 +67,5 @@ TOOLS: list[AnyTool] = [
                 "grouping_column": "arm",
             },
         ),
-    ),
+    )
 ]
