@@ -97,6 +97,7 @@ MOVED = {
     "domain.notes": "domain.notes.model domain.notes.passages domain.notes.survey",
     "domain.planning": ".baselines Design=PowerAnalysis MeanDesign=MeanPower "
     "ProportionDesign=ProportionPower",
+    "domain.procedures.designs": ".rank_inference",
     "domain.procedures.exact_counts": ".odds_ratio",
     "domain.procedures.inference": ".rank_inference",
     "domain.procedures.post_hoc": ".studentized_range",

@@ -4,12 +4,13 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.findings import GroupSummary
 from stat_agent_mcp.domain.procedures import arguments
 from stat_agent_mcp.domain.procedures.base import Procedure
 from stat_agent_mcp.domain.procedures.inference import Hypotheses, compared
 from stat_agent_mcp.domain.selection import Glimpse
 from stat_agent_mcp.domain.summarising.needs import Summarised
-from stat_agent_mcp.domain.summarising.summaries import Key
+from stat_agent_mcp.domain.summarising.summaries import Key, RankedGroup
 from stat_agent_mcp.domain.values import (
     Label,
     Scalar,
@@ -106,6 +107,15 @@ class TwoColumns(Procedure):
 def shown(value: object) -> Scalar:
     """A group or success value in a reply, whole so that it can be sent back."""
     return to_json(value, MAX_TEXT_ARGUMENT)
+
+
+def rank_summaries(names: Sequence[Label], groups: Sequence[RankedGroup]) -> list[GroupSummary]:
+    return [
+        GroupSummary(
+            group_value=shown(name), sample_size=g.n, mean_rank=g.mean_rank if g.n else None
+        )
+        for name, g in zip(names, groups, strict=True)
+    ]
 
 
 def require_group_sizes(names: Sequence[Label], sizes: Mapping[Label, int], fewest: int) -> None:

@@ -67,7 +67,7 @@ class MannWhitneyUTest(designs.TwoGroups):
             effect_size_name="rank_biserial",
             effect_size=2 * superiority - 1,
             effect_size_direction=designs.FIRST_IS_HIGHER,
-            group_summaries=inference.rank_summaries(self.group_values, [first, second]),
+            group_summaries=designs.rank_summaries(self.group_values, [first, second]),
             warnings=[] if is_exact else _roughness(ranks, _OTHER_TESTS, inference.ROUGH_BELOW),
         )
 
@@ -125,7 +125,7 @@ class KruskalWallisTest(designs.SeveralGroups):
             effect_size_name="epsilon_squared",
             effect_size=statistic / (ranks.n - 1),
             effect_size_direction=designs.UNSIGNED,
-            group_summaries=inference.rank_summaries(names, groups),
+            group_summaries=designs.rank_summaries(names, groups),
             comparisons=[
                 Comparison(
                     first=designs.shown(pairs[i].first),

@@ -1,15 +1,13 @@
 """Hypotheses, tails and intervals for each alternative. ADR 6 says why those of ranks are ours."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TypedDict
 
-from stat_agent_mcp.domain.findings import GroupSummary, Interval
+from stat_agent_mcp.domain.findings import Interval
 from stat_agent_mcp.domain.libraries import np, special, stats
 from stat_agent_mcp.domain.procedures.arguments import Side
-from stat_agent_mcp.domain.procedures.designs import shown
-from stat_agent_mcp.domain.summarising.summaries import Array, RankedGroup, Ranks
-from stat_agent_mcp.domain.values import Label
+from stat_agent_mcp.domain.summarising.summaries import Array, Ranks
 
 SCIPY_SIDE = {"two_sided": "two-sided", "less": "less", "greater": "greater"}
 STATSMODELS_SIDE = {"two_sided": "two-sided", "less": "smaller", "greater": "larger"}
@@ -114,15 +112,6 @@ def probability_interval(
         return special.expit(centre - margin), special.expit(centre + margin)
 
     return interval(ends, alpha, side, method, bounds=(0, 1))
-
-
-def rank_summaries(names: Sequence[Label], groups: Sequence[RankedGroup]) -> list[GroupSummary]:
-    return [
-        GroupSummary(
-            group_value=shown(name), sample_size=g.n, mean_rank=g.mean_rank if g.n else None
-        )
-        for name, g in zip(names, groups, strict=True)
-    ]
 
 
 def rough_approximation(rows: int, better: str, fewest: int = ROUGH_BELOW) -> list[str]:

@@ -61,7 +61,7 @@ class WilcoxonSignedRankTest(Procedure):
         zeros = RankedGroup(read.census.account.rows_included - n, 0.0, 0.0)
         is_exact = not ranks.ties and not zeros.n and n < inference.EXACT_BELOW
         share = up.rank_sum / (n * (n + 1) / 2)
-        summaries = inference.rank_summaries(["positive", "negative", "zero"], [up, down, zeros])
+        summaries = designs.rank_summaries(["positive", "negative", "zero"], [up, down, zeros])
         return Finding(
             **compared(f"The centre of {contrast}", "zero", self.alternative),
             statistic=up.rank_sum,
