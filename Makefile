@@ -11,7 +11,7 @@ demo: $(INSTALLED)  ## Analyse the demo data through a real MCP client and serve
 test: $(INSTALLED)  ## Run the tests.
 	$(BIN)/pytest -n auto --maxprocesses 4 $(PYTEST_FLAGS)
 
-quick: $(INSTALLED)  ## Run the tests that need no server or second process, for use between commits.
+quick: $(INSTALLED)  ## Run the statistics on SQLite and in memory, for use between commits.
 	$(BIN)/pytest -n auto --maxprocesses 4 --quick -q $(PYTEST_FLAGS)
 
 lint: $(INSTALLED)  ## Check style, types and the direction of imports.

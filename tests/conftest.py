@@ -1,4 +1,6 @@
 import os
+import re
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -16,6 +18,8 @@ STORES = {
 }
 SLOW_TO_FILL = {"duckdb", "spark"}
 """These run the contract suite and the differential properties, but not the other properties."""
+QUICK_FOLDERS = {"api", "contract", "models", "planning", "properties", "released", "unit"}
+NOT_QUICK = re.compile(r"\[.*(parquet|duckdb|postgres|mysql|spark)|test_any_arguments|test_scale")
 
 settings.register_profile(
     "seeded",
@@ -25,7 +29,27 @@ settings.register_profile(
     max_examples=int(os.environ.get("EXAMPLES", "25")),
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.differing_executors],
 )
-settings.load_profile("seeded")
+settings.register_profile("quick", settings.get_profile("seeded"), max_examples=5)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="no servers, few examples, no e2e")
+
+
+def pytest_configure(config):
+    settings.load_profile("quick" if config.getoption("quick") else "seeded")
+
+
+def pytest_ignore_collect(collection_path, config):
+    is_suite = collection_path.parent == Path(__file__).parent and collection_path.is_dir()
+    if config.getoption("quick") and is_suite and collection_path.name not in QUICK_FOLDERS:
+        return True
+    return None
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        items[:] = [item for item in items if not NOT_QUICK.search(item.nodeid)]
 
 
 @pytest.fixture(scope="session", autouse=True)

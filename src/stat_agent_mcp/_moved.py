@@ -15,7 +15,7 @@ MOVED = {
     "adapters.charts.painter": ".fonts",
     "adapters.cli.terminal": ".rendering",
     "adapters.cli.tool_commands": ".commands",
-    "adapters.demo": "adapters.demo.database adapters.demo.tables",
+    "adapters.demo": ".demo adapters.demo.database adapters.demo.tables",
     "adapters.files.columns": ".dates .numbers .plans plan_columns=choose_casts "
     "plan_surveyed=casts_from_survey plan_dates=date_cast plan_numbers=number_cast Plan=Cast",
     "adapters.files.conversion": ".job .naming .sql Job=Conversion name=identifier text=literal "
@@ -94,7 +94,7 @@ MOVED = {
     "domain.filters": "domain.checks.filter_warnings",
     "domain.fingerprints": ".receipts",
     "domain.journal": "domain.reports.composing compose=Report",
-    "domain.notes": "domain.notes.model domain.notes.passages domain.notes.survey",
+    "domain.notes": ".notes domain.notes.model domain.notes.passages domain.notes.survey",
     "domain.planning": ".baselines Design=PowerAnalysis MeanDesign=MeanPower "
     "ProportionDesign=ProportionPower",
     "domain.procedures.designs": ".rank_inference",

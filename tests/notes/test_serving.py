@@ -129,7 +129,12 @@ def test_the_schema_command_shows_the_notes(curated, capsys):
     shown = capsys.readouterr().out
     assert command(*schema, "nothing", "--json") == 1
 
-    for wanted in ("paid amounts", "Euros.", "refers to customers (id)", "Index orders_by_status"):
+    for wanted in (
+        "paid amounts",
+        "Euros.",
+        "refers to customers (id)",
+        "orders_by_status  status",
+    ):
         assert wanted in shown
     assert json.loads(capsys.readouterr().out)["code"] == "missing_table"
 

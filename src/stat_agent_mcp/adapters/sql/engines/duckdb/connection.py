@@ -129,11 +129,12 @@ def tie_sets_of_two(marked: Relation) -> Relation:
 class DuckDbQuerying(Querying[duckdb.DuckDBPyConnection]):
     grammar = GRAMMAR
     session: DuckDbSession
+    """Its connection is looked up for each use, since locking down may replace it."""
 
     def _confine(self, query: Query) -> Iterable[str]:
         warnings = self.session.lock_down(query.tables)
         # The files that may be read may also be written, so the engine's parser must see a SELECT.
-        kinds = [statement.type for statement in self._connection.extract_statements(query.sql)]
+        kinds = [x.type for x in self.session.connection.extract_statements(query.sql)]
         if kinds != [duckdb.StatementType.SELECT]:
             raise unsafe(
                 "DuckDB does not take it for one SELECT",
@@ -152,11 +153,11 @@ class DuckDbQuerying(Querying[duckdb.DuckDBPyConnection]):
 
     @contextmanager
     def _open(self, sql: str) -> Iterator[Opened]:
-        cursor = self._connection.execute(sql)
+        cursor = self.session.connection.execute(sql)
         yield [column[0] for column in cursor.description], iter(cursor.fetchone, None)
 
     def _columns(self, sql: str) -> Iterator[Column]:
-        described = self._connection.execute(sql).description
+        described = self.session.connection.execute(sql).description
         return (Column(name, str(kind), kind_of(str(kind))) for name, kind, *_ in described)
 
 

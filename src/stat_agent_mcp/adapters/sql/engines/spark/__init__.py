@@ -4,8 +4,8 @@ import warnings
 
 from stat_agent_mcp.adapters.sql.engines import EngineDeclaration
 
-# Here, because the client says so as soon as it is imported.
-warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+# Here, because the client warns as soon as it is imported. Its faults reach us as errors.
+warnings.filterwarnings("ignore", module="pyspark")
 
 ENGINES = [
     EngineDeclaration(
