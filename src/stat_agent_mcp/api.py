@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import os
 from collections.abc import Mapping
 from typing import Any, cast
@@ -72,6 +73,8 @@ class DataSource:
 
 def open_source(source: str | os.PathLike[str], **settings: Any) -> DataSource:
     """A file, a folder or a database's URL. `settings` win over those of the environment."""
+    if not isinstance(source, str | os.PathLike):
+        raise invalid_request("open_source takes a path or URL. For a DataFrame, use from_frame.")
     container = build_container(source=os.fspath(source), **_checked(settings))
     return DataSource(container.toolbox())
 
@@ -96,13 +99,17 @@ def _checked(settings: Mapping[str, Any]) -> dict[str, Any]:
     for name in settings.keys() - {*Settings.model_fields, "image_format"}:
         hint = suggest(name, Settings.model_fields)
         raise invalid_request(f"There is no setting {quoted(name)}. {hint}")
+    if settings.get("image_format", "png") not in ("png", "svg", "pdf"):
+        raise invalid_request("image_format must be 'png', 'svg' or 'pdf'.")
     return _DEFAULTS | {name: _plain(value) for name, value in settings.items()}
 
 
 def _plain(value: Any) -> Any:
-    """Paths and NumPy's values as Python's own, so that `frame.arm.unique()` can be an argument."""
+    """Paths, dates and NumPy's values as JSON's, so that `frame.arm.unique()` is an argument."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
+    if isinstance(value, dt.date):
+        return value.isoformat()
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, Mapping):
         return {name: _plain(item) for name, item in value.items()}

@@ -105,6 +105,8 @@ def test_a_source_takes_settings_and_other_toolsets(tmp_path):
         (lambda: sa.from_frame("orders.csv"), "open_source"),
         (lambda: sa.from_frame(TRIAL[["arm", "arm"]]), "several columns called 'arm'"),
         (lambda: sa.from_frame(TRIAL, timeout_second=1), "nearest: 'timeout_seconds'"),
+        (lambda: sa.open_source(TRIAL), "from_frame"),
+        (lambda: sa.from_frame(TRIAL, image_format="gif"), "'png', 'svg' or 'pdf'"),
         (lambda: sa.open_source("absent.csv"), "names nothing that exists"),
         (lambda: sa.open_source("memory:").profile_table(), "Name one of"),
         (lambda: welch_p(sa.from_frame(TRIAL), alhpa=0.01), "nearest: 'alpha'"),
@@ -113,3 +115,10 @@ def test_a_source_takes_settings_and_other_toolsets(tmp_path):
 def test_a_mistake_is_refused_with_its_fix(mistake, advice):
     with pytest.raises(sa.StatError, match=advice):
         mistake()
+
+
+def test_a_timestamp_can_be_a_filters_value():
+    days = pd.DataFrame({"day": pd.date_range("2025-01-01", periods=9)})
+    late = {"column": "day", "op": "ge", "value": pd.Timestamp("2025-01-07")}
+
+    assert sa.from_frame(days).profile_table(where=[late]).row_count_considered == 3

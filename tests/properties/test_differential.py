@@ -19,10 +19,11 @@ from stat_agent_mcp.domain.summarising import distributions, needs
 from stat_agent_mcp.domain.summarising.measures import Measure, Measured, MeasuresOf
 from stat_agent_mcp.domain.summarising.summaries import Moments
 from stat_agent_mcp.domain.summarising.terms import Constant, Difference, Number, RoundedDifference
+from tests import conftest
 from tests.support.samples import offsets, quarters
 from tests.support.stores import MemoryStore
 
-STORES = ["sqlite", "parquet", "duckdb", "postgres", "mysql", "spark"]
+STORES = [name for name in conftest.STORES if name != "memory"]
 SLOWER = {"DuckDbStore": 5, "SparkStore": 12}
 """These draw one example in so many of `EXAMPLES`, where the others draw one in two."""
 

@@ -39,6 +39,8 @@ class Examination(Generic[Data]):
     def admit(self, need: Need[Any], if_units_repeat: str | None) -> None:
         """`if_units_repeat` is the advice to give then, or None where the method allows for it."""
         refuse_secrets(need)
+        for name in need.columns:
+            self.table.usable_column(name)  # Every repository then refuses a misspelling alike.
         units = diagnostics.unit_columns(self.table, need) if if_units_repeat else []
         # Before the scan and with its columns, so that the scan is planned from the same rows.
         self.glimpse = self.data.glimpse(self.selection, [*need.columns, *units])

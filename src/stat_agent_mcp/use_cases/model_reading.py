@@ -81,7 +81,7 @@ class ModelReading:
         return Fitted(fit, read, warnings)
 
     def _without_nulls_in(self, units: tuple[str, ...]) -> Selection:
-        """A need drops nulls only in its own columns, and a million users cannot be its groups."""
+        """A filter, because the need leaves these columns out: they have too many groups."""
         present = (Filter(column=unit, op="not_null") for unit in units)
         return replace(self.selection, filters=(*self.selection.filters, *present))
 

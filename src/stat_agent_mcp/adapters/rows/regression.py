@@ -1,4 +1,4 @@
-"""What a model needs besides moments. The algebra is the domain's, in `regression.passes`."""
+"""What a model needs besides moments. The algebra is the domain's, in `regression.needs`."""
 
 from stat_agent_mcp.adapters.rows import reducers
 from stat_agent_mcp.adapters.rows.frame import FrameRows, Included

@@ -72,7 +72,7 @@ class Scanner:
         }
         """The columns whose cells must be classified one by one."""
         self.spellings: Spellings = {}
-        """From the latest scan."""
+        """The spellings that the latest scan saw."""
 
     def run(self, ask: Callable[[Scan], A]) -> A:
         """`ask` adds aggregates to a scan, and gives the object that reads their totals."""

@@ -48,7 +48,7 @@ class SelectedRows:
     def has_labels(
         self, columns: Sequence[str], keys: Collection[Key], spellings: Spellings
     ) -> str:
-        """Each column holds a spelling of a label that one of the keys has there."""
+        """SQL that keeps the rows whose label in each column appears in one of the keys."""
         return all_of(
             self.cell(column).has_value_in({x for key in keys for x in spellings[column][key[i]]})
             for i, column in enumerate(columns)
@@ -133,7 +133,7 @@ def _shrunk(records: Iterable[Record], columns: Sequence[str]) -> list[Row]:
 
 
 def _shrunk_cell(cell: str | bytes) -> object:
-    """Bounds the memory that documents and images take, yet keeps different ones different."""
+    """Cuts a long cell to save memory, and adds its hash so that different ones stay apart."""
     if len(cell) <= _LONGEST_CELL:
         return cell
     if isinstance(cell, bytes):

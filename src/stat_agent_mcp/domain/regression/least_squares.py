@@ -49,17 +49,17 @@ class PointEstimate:
 
     target: int
     estimates: Array
-    """Of the reported terms."""
+    """The coefficients of the reported terms."""
     parameters: int
-    """How many were fitted, with the absorbed levels."""
+    """How many parameters were fitted, with the absorbed levels."""
     covariance_factor: Array
-    """Of the classical covariance, for a residual variance of 1."""
+    """The square root of the classical covariance, for a residual variance of 1."""
     residual: Array
     """The weights that give a row's residual."""
     directions: Array
     """The weights that give the reported terms, orthonormalised."""
     leverage: Array | None
-    """For HC3: the same for every fitted term."""
+    """For HC3: the weights that give every fitted term, orthonormalised."""
     residual_squares: float
     needs_scan: bool
     """For robust errors, or for a fit so close that X'X cannot give its residual sum."""

@@ -38,7 +38,7 @@ class Revisit(Need[S_co]):
     """A further pass over the rows that an earlier summary included."""
 
     census: Census
-    """The earlier summary's."""
+    """The census of that earlier summary."""
     regressors: Sequence[Regressor]
     units: tuple[str, ...] = ()
     """Columns that are present in every included row, and whose labels stay in the engine."""

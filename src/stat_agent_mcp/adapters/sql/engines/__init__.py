@@ -67,4 +67,7 @@ def declared_engines() -> dict[str, EngineDeclaration]:
 
 def guard_rules(grammar: Grammar) -> GuardRules:
     declared = (engine.guard_rules for engine in declared_engines().values())
-    return {rules.grammar: rules for rules in declared if rules}[grammar]
+    own, *others = (rules for rules in declared if rules and rules.grammar == grammar)
+    if any(rules != own for rules in others):
+        raise ValueError(f"Engines that share the grammar {grammar} must share its guard rules")
+    return own

@@ -126,10 +126,10 @@ def tie_sets_of_two(marked: Relation) -> Relation:
     return nested(nested(sized).select(["*", "t - t0 AS t1"]))
 
 
-class DuckDbQuerying(Querying[duckdb.DuckDBPyConnection]):
+class DuckDbQuerying(Querying[None]):
     grammar = GRAMMAR
     session: DuckDbSession
-    """Its connection is looked up for each use, since locking down may replace it."""
+    """It keeps no connection of its own, since locking down may replace the session's."""
 
     def _confine(self, query: Query) -> Iterable[str]:
         warnings = self.session.lock_down(query.tables)

@@ -88,7 +88,7 @@ class DatabaseSession(DuckDbSession, SchemaSession):
         return Links.of(keys, [*self.execute(_UNIQUE, table), *self._indexes(name)])
 
     def queries(self) -> DuckDbQuerying:
-        return DuckDbQuerying(self, self.connection)
+        return DuckDbQuerying(self, None)
 
     def describe(self, name: str) -> Table:
         entry = self.catalog[name]

@@ -75,7 +75,7 @@ class FilesSession(DuckDbSession):
         return [TableEntry(name=name, table_type="table") for name in self._files]
 
     def queries(self) -> DuckDbQuerying:
-        return DuckDbQuerying(self, self.connection)
+        return DuckDbQuerying(self, None)
 
     def describe(self, name: str) -> Table:
         file = self._opened[name] = self._preparer.prepare(self._files[name], self.deadline)
