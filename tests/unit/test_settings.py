@@ -55,7 +55,7 @@ def test_the_public_name_is_a_label_and_never_the_path(load, variables, name):
 
 
 def test_an_unknown_scheme_is_answered_with_those_that_the_engines_declare(load):
-    with pytest.raises(StatError, match="postgresql://.* sc://"):
+    with pytest.raises(StatError, match=r"postgresql://.* sc://"):
         load({}, source="oracle://localhost")
 
 
