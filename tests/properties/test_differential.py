@@ -19,6 +19,7 @@ from stat_agent_mcp.domain.summarising import distributions, needs
 from stat_agent_mcp.domain.summarising.measures import Measure, Measured, MeasuresOf
 from stat_agent_mcp.domain.summarising.summaries import Moments
 from stat_agent_mcp.domain.summarising.terms import Constant, Difference, Number, RoundedDifference
+from stat_agent_mcp.domain.summarising.units import UnitMeansOf
 from tests import conftest
 from tests.support.samples import offsets, quarters
 from tests.support.stores import MemoryStore
@@ -34,6 +35,11 @@ NEEDS = {
     "moments of terms": needs.MomentsOf(
         numbers=("x", "y"), terms=(Difference(X, Y), Difference(X, Constant(0.5)))
     ),
+    "counted counts": needs.CountsOf(by="g", count="k"),
+    "weighted moments": needs.MomentsOf(numbers=("y",), by="g", count="k", weight="w"),
+    "counted ranks": needs.RanksOf(numbers=("y",), by="g", groups=("a", "A"), count="w"),
+    "unit means": UnitMeansOf.of(needs.MomentsOf(numbers=("x", "y"), count="w"), "g"),
+    "ranks of unit means": UnitMeansOf.of(needs.RanksOf(numbers=("x",), by="k"), "y"),
     "ranks": needs.RanksOf(numbers=("y",), by="g"),
     "ranks of two groups": needs.RanksOf(numbers=("x",), by="k", groups=(0, 1)),
     "signed ranks": needs.SignedRanksOf(numbers=("x", "y"), term=RoundedDifference(X, Y)),
@@ -58,7 +64,7 @@ OPERANDS = {"g": ["a", "A", 1, "NA"], "k": [0, 1, 1.5], "x": [0, -2.25, 1e6], "y
 
 @st.composite
 def tables(draw):
-    """Text labels `g`, integers `k`, doubles `x`, and numbers `y` that may be stored as text."""
+    """Text labels `g`, integers `k`, doubles `x`, numbers `y` that may be text, and weights `w`."""
     offset, y_is_text = draw(offsets), draw(st.booleans())
     number = (quarters | st.sampled_from([0.0, 1.0])).map(lambda x: x + offset)
     spelled = number.map(repr) | number.map(" {:.15e}\t".format) | st.sampled_from(NOT_NUMBERS)
@@ -67,9 +73,10 @@ def tables(draw):
         st.sampled_from([0, 1, 2, None]),
         st.one_of(number, number, st.sampled_from([None, float("nan")])),
         spelled if y_is_text else st.one_of(number, number, st.none()),
+        st.sampled_from([1.0, 3.0, 0.5, 0.0, -1.0, None]),
     )
     rows = draw(st.lists(row, min_size=8, max_size=30))
-    return {name: [row[i] for row in rows] for i, name in enumerate("gkxy")}
+    return {name: [row[i] for row in rows] for i, name in enumerate("gkxyw")}
 
 
 @st.composite
@@ -93,6 +100,7 @@ AWKWARD = {
     "k": [0, 1, 1, 2, None] * 8,
     "x": [1e9 + (n * n % 11) / 4 if n % 9 else None for n in range(40)],
     "y": [f" {1e9 + n % 6 / 2}" for n in range(33)] + NOT_NUMBERS,
+    "w": [1.0, 3.0, 0.5, 2.0, 0.0, 4.0, -1.0, None] * 5,
 }
 
 
@@ -127,7 +135,9 @@ def test_every_kind_of_need_has_a_reducer(package):
 
 def test_every_kind_of_need_is_covered():
     """A revisit builds on an earlier summary and reaches no receipt, so `tests/models` has it."""
-    kinds = {kind for kind in kinds_of_need() if not issubclass(kind, Revisit | Measure)}
+    kinds = {
+        kind for kind in kinds_of_need() if not issubclass(kind, Revisit | Measure | needs.SampleOf)
+    }
     assert {type(need) for need in (*NEEDS.values(), *ONLY_FINGERPRINTED)} == kinds
 
 

@@ -60,6 +60,14 @@ def number_of(cell: object) -> float | None:
     return number if math.isfinite(number) else None
 
 
+def multiplier_of(cell: object, *, whole: bool) -> float | None:
+    """The weight, or else the `whole` count, that a cell holds. Neither may be negative."""
+    number = number_of(cell)
+    if number is None or not 0 <= number <= LARGEST_EXACT_INTEGER:
+        return None
+    return number if number.is_integer() or not whole else None
+
+
 def exact_number_of(cell: object) -> int | float | None:
     """Like `number_of`, but whole numbers keep all their digits."""
     number = number_of(cell)

@@ -11,7 +11,7 @@ from stat_agent_mcp.domain.fingerprints import digest
 from stat_agent_mcp.domain.receipts import Receipt
 from stat_agent_mcp.domain.wire.models import Model
 
-_NOT_THE_ANSWER = {"receipt", "extraction", "where"}
+_NOT_THE_ANSWER = {"receipt", "extraction", "where", "concerns"}
 _NAMES = {
     "term", "metric", "treatment", "segment", "test_id", "table_name", "group_value",
     "success_value", "first", "second", "value",

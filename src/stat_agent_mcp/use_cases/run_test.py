@@ -7,13 +7,14 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 from pydantic.fields import FieldInfo
 
 from stat_agent_mcp.domain.checks import diagnostics
+from stat_agent_mcp.domain.checks.caveats import assessed
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.findings import Finding
 from stat_agent_mcp.domain.procedures.base import Procedure
 from stat_agent_mcp.domain.procedures.catalogue import CATALOGUE, procedure_named
 from stat_agent_mcp.domain.selection import RowArguments
 from stat_agent_mcp.domain.wire.models import Model, Name, parse
-from stat_agent_mcp.domain.wire.results import Analysis, PValue, Trace
+from stat_agent_mcp.domain.wire.results import Analysis, PValue, ToolCall, Trace
 from stat_agent_mcp.ports.repository import Repository, Summaries
 from stat_agent_mcp.presentation import guidance
 from stat_agent_mcp.use_cases.examining import examining
@@ -85,7 +86,10 @@ class RunTest:
         procedure = request.procedure()
         with examining(self.repository, self.select, request, deadline) as rows:
             procedure = procedure.checked_against(rows.table)
-            read = rows.read(procedure.need(), procedure.on_invalid, _ONE_ROW_PER_UNIT)
+            need = procedure.need()
+            rows.admit(need, _ONE_ROW_PER_UNIT)
+            read = procedure.read(rows.summarise)
+            rows.vet(need, read, procedure.on_invalid)
             arguments = {"test_id": procedure.test_id, **procedure.model_dump(exclude_none=True)}
             trace = rows.trace("run_test", arguments, read)
 
@@ -97,11 +101,11 @@ class RunTest:
             *procedure.diagnose(read, rows.glimpse),
         ]
         return TestResult(
-            **dict(finding, warnings=warnings),
+            **dict(finding)
+            | assessed(procedure.summary(finding), warnings, ToolCall.of("run_test", request)),
             **dict(trace),
             test_id=procedure.test_id,
             test_name=procedure.guide.name,
-            summary=finding.in_one_sentence(procedure.alpha),
             significant=finding.p_value < procedure.alpha,
             alpha=procedure.alpha,
             assumptions=list(procedure.guide.assumptions),

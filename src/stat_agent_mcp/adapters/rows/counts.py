@@ -10,7 +10,9 @@ from stat_agent_mcp.domain.summarising.summaries import Counts
 @reducers.register(CountsOf)
 def counts(rows: FrameRows, need: CountsOf) -> Summarised[Counts]:
     included = rows.included(need)
-    return included.summarised({key: len(at) for key, at in included.groups.items()})
+    return included.summarised(
+        {key: round(included.counts[at].sum()) for key, at in included.groups.items()}
+    )
 
 
 @reducers.register(LevelCountOf)

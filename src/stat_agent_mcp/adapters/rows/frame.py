@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from stat_agent_mcp.domain import values
 from stat_agent_mcp.domain.libraries import np, pd
 from stat_agent_mcp.domain.limits import Extraction
 from stat_agent_mcp.domain.selection import Fetched
-from stat_agent_mcp.domain.summarising.accounting import Census, NumberCensus, RowAccount
+from stat_agent_mcp.domain.summarising.accounting import (
+    Census,
+    NumberCensus,
+    RowAccount,
+    tallies_of,
+)
 from stat_agent_mcp.domain.summarising.needs import MAX_CELLS, Need, S, Summarised
 from stat_agent_mcp.domain.summarising.summaries import Array, Key
 from stat_agent_mcp.domain.timeline import number_of_time
@@ -23,7 +28,7 @@ WordsAreMissing = Callable[[str], bool]
 
 @dataclass(frozen=True)
 class Included:
-    """The rows that enter a summary, and the census of all that were examined."""
+    """The rows that stand for a case or more, and the census of all that were examined."""
 
     need: Need[object]
     census: Census
@@ -33,6 +38,13 @@ class Included:
     """A column for each of the need's numbers."""
     positions: list[int]
     """Where each row is in the frame."""
+    counts: Array
+    weights: Array
+    """Like `counts`, these are ones where the need names no such column."""
+
+    @property
+    def cases(self) -> int:
+        return int(self.counts.sum())
 
     @property
     def numbers(self) -> dict[str, Array]:
@@ -67,18 +79,23 @@ class FrameRows:
             frame[column] = frame[column].map(_time_as_number).astype(object)
         return cls(frame, fetched.extraction, words_are_missing)
 
+    def having(self, unit: str) -> tuple[Self, int]:
+        """The rows that have a unit, and how many do not."""
+        lacks_unit = self.frame[unit].map(values.is_missing_number).astype(bool)
+        return replace(self, frame=self.frame[~lacks_unit]), int(lacks_unit.sum())
+
     def included(self, need: Need[object]) -> Included:
-        frame = self.frame
+        frame, numeric = self.frame, list(need.numeric_columns)
         labels = {name: _labels(frame[name], name, self.words_are_missing) for name in need.labels}
         keys: list[tuple[Any, ...]] = [
             tuple(labels[name][row] for name in need.labels) for row in range(len(frame))
         ]
         numbers = pd.DataFrame(
-            {name: [need.number_of(name, cell) for cell in frame[name]] for name in need.numbers},
+            {name: [need.number_of(name, cell) for cell in frame[name]] for name in numeric},
             index=frame.index,
             dtype=float,
         )
-        missing = frame[list(need.numbers)].map(values.is_missing_number).astype(bool)
+        missing = frame[numeric].map(values.is_missing_number).astype(bool)
         missing = missing & numbers.isna()
 
         null = missing.any(axis=1) | np.array([None in key for key in keys], dtype=bool)
@@ -91,19 +108,28 @@ class FrameRows:
             invalid_rows_excluded=(selected & ~included).sum(),
             rows_included=included.sum(),
         )
+        counts, weights = (
+            numbers[name].fillna(0).to_numpy() if name else np.ones(len(frame))
+            for name in (need.count, need.weight)
+        )
+        whole = counts.astype(int)
+        cases = zip(keys, whole.tolist(), (whole * included).tolist(), strict=True)
+        kept = np.flatnonzero(included & (counts * weights > 0)).tolist()
         census = Census(
             account,
             {
                 name: _number_census(frame[name], numbers[name], missing[name])
                 if need.success_of(name) is None
                 else NumberCensus(int(numbers[name].count()), 0, 0)
-                for name in need.numbers
+                for name in numeric
             },
             {name: _spellings(frame[name], labels[name]) for name in need.labels},
+            tallies_of(need.labels, (cell for cell in cases if need.selects(cell[0]))),
+            is_weightless=bool(account.rows_included) and not kept,
         )
-        kept = [position for position, keep in enumerate(included) if keep]
         matrix = numbers[list(need.numbers)].to_numpy()[kept]
-        return Included(need, census, self.extraction, [keys[x] for x in kept], matrix, kept)
+        own = [keys[x] for x in kept], matrix, kept, counts[kept], weights[kept]
+        return Included(need, census, self.extraction, *own)
 
 
 def positions_by_key(keys: Iterable[Key]) -> dict[Key, list[int]]:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
 
 from stat_agent_mcp.adapters.rows import reducers
 from stat_agent_mcp.adapters.rows.frame import FrameRows
@@ -11,7 +10,6 @@ from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.summarising.measures import Measure, Measured, Measurements, MeasuresOf
 from stat_agent_mcp.domain.summarising.needs import Need, Summarised
 from stat_agent_mcp.domain.summarising.summaries import Array, GroupedMoments, Key, Moments
-from stat_agent_mcp.domain.values import is_missing_number
 
 _ROLLUPS: dict[str, Callable[[Array], float]] = {
     "sum": lambda values: values.sum(),
@@ -23,11 +21,8 @@ _ROLLUPS: dict[str, Callable[[Array], float]] = {
 
 @reducers.register(MeasuresOf)
 def measures(rows: FrameRows, need: MeasuresOf) -> Summarised[Measurements]:
-    examined = len(rows.frame)
-    if need.unit:
-        lacks_unit = rows.frame[need.unit].map(is_missing_number).astype(bool)
-        rows = replace(rows, frame=rows.frame[~lacks_unit])
-    units = list(rows.frame[need.unit]) if need.unit else list(range(examined))
+    rows, without_unit = rows.having(need.unit) if need.unit else (rows, 0)
+    units = list(rows.frame[need.unit]) if need.unit else list(range(len(rows.frame)))
     crossed = _units_in_several_groups(rows, need, units)
     included = rows.included(need)
     members = [(key, units[at]) for key, at in zip(included.keys, included.positions, strict=True)]
@@ -47,7 +42,6 @@ def measures(rows: FrameRows, need: MeasuresOf) -> Summarised[Measurements]:
         crossed_units=len({(key[1:], unit) for key, unit in members if unit in crossed}),
         crossed_rows=len(members) - len(kept),
     )
-    without_unit = examined - len(rows.frame)
     census = included.census.with_null_rows(without_unit)
     return Summarised(measurements.with_null_rows(without_unit), census, rows.extraction)
 

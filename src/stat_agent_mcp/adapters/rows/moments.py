@@ -11,4 +11,9 @@ from stat_agent_mcp.domain.summarising.summaries import GroupedMoments, Moments
 def moments(rows: FrameRows, need: MomentsOf) -> Summarised[GroupedMoments]:
     included = rows.included(need)
     matrix = np.column_stack([term.evaluate(included.numbers) for term in need.variables])
-    return included.per_key(matrix, Moments.from_rows)
+    return included.summarised(
+        {
+            key: Moments.from_rows(matrix[at], included.counts[at], included.weights[at])
+            for key, at in included.groups.items()
+        }
+    )

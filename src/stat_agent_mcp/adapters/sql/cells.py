@@ -35,6 +35,13 @@ class Cell:
         number = when(stored.is_text, self._parsed, when(stored.is_finite, stored.double))
         return self.dialect.double(NULL) if number == NULL else number
 
+    def multiplier(self, *, whole: bool) -> str:
+        """`values.multiplier_of` the cell."""
+        number = self.number
+        is_whole = [f"{number} = floor({number})"] if whole else []
+        in_range = f"{number} BETWEEN 0 AND {values.LARGEST_EXACT_INTEGER}"
+        return when(all_of([in_range, *is_whole]), number)
+
     def indicator(self, success: Label) -> str:
         """1 where the cell has this label, NULL where it is missing, and else 0."""
         others = when(unless(self.is_missing(words_too=True)), "0")
@@ -155,10 +162,10 @@ def term_sql(term: terms.Term, numbers: Mapping[str, str]) -> str:
             return f"({term_sql(first, numbers)} - {term_sql(second, numbers)})"
         case terms.Product(first, second):
             return f"({term_sql(first, numbers)} * {term_sql(second, numbers)})"
-        case terms.RoundedDifference(first, second):
+        case terms.RoundedDifference(first, second, last_digit):
             a, b = term_sql(first, numbers), term_sql(second, numbers)
             size = f"abs({a}) + abs({b}) + {bound(terms.NEVER_ZERO)}"
-            scale = f"power(10, {terms.LAST_RELIABLE_DIGIT} - floor(log10({size})))"
+            scale = f"power(10, {last_digit} - floor(log10({size})))"
             return f"(sign({a} - {b}) * floor(abs({a} - {b}) * {scale} + 0.5) / {scale})"
         case _:
             assert_never(term)

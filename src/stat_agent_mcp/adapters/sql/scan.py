@@ -69,7 +69,7 @@ class Scanner:
             for part in need.parts
             for column in part.numbers
             if rows.cell(column).stored.double == NULL or not _are_plain(self._cells[column])
-        }
+        } | set(need.multipliers)
         """The columns whose cells must be classified one by one."""
         self.spellings: Spellings = {}
         """The spellings that the latest scan saw."""
@@ -90,11 +90,18 @@ class Scanner:
     def numbers(self, part: Need[object]) -> dict[str, str]:
         """The SQL for each column's number, once a scan has shown which columns are dirty."""
         numbers = {}
-        for column in part.numbers:
+        for column in part.numeric_columns:
             cell, success = self.rows.cell(column), part.success_of(column)
-            number = cell.number if column in self.dirty else cell.stored.double
+            number = self.classified(column) if column in self.dirty else cell.stored.double
             numbers[column] = number if success is None else cell.indicator(success)
         return numbers
+
+    def classified(self, column: str) -> str:
+        """The SQL for a dirty column's number, which is NULL where the cell is not valid."""
+        cell = self.rows.cell(column)
+        if column in self.need.multipliers:
+            return cell.multiplier(whole=column == self.need.count)
+        return cell.number
 
     def likely_keys(self) -> list[tuple[object, ...]]:
         """The glimpse's common keys, where there may be many more rows than it saw."""
@@ -142,7 +149,7 @@ class Scan:
             return NumberInputs(indicator, present=indicator)
         present = unless(cell.is_missing(words_too=True))
         text = name(when(cell.stored.is_text, cell.stored.text)) if cell.may_be_text else None
-        return NumberInputs(name(cell.number), name(when(present, "1")), text)
+        return NumberInputs(name(self.scanner.classified(column)), name(when(present, "1")), text)
 
     def run(self) -> None:
         records = self._records(self.aggregation)

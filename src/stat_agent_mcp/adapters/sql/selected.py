@@ -14,6 +14,7 @@ from stat_agent_mcp.domain.selection import Fetched, Glimpse, Row, Selection
 from stat_agent_mcp.domain.summarising.accounting import Census, Spellings
 from stat_agent_mcp.domain.summarising.needs import S, Summarised
 from stat_agent_mcp.domain.summarising.summaries import Counts, Key
+from stat_agent_mcp.domain.tables import Column, Table
 from stat_agent_mcp.domain.values import is_missing_word
 
 _OPERATORS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
@@ -40,6 +41,19 @@ class SelectedRows:
     def narrowed(self, condition: str) -> "SelectedRows":
         rows = copy.copy(self)
         rows.relation, rows.counted = self.relation.where(condition), {}
+        return rows
+
+    def having(self, unit: str) -> tuple["SelectedRows", int]:
+        """The rows that have a unit, and how many do not."""
+        lacks_unit = self.cell(unit).is_missing(words_too=True)
+        without = self.narrowed(lacks_unit).count()
+        return self.narrowed(unless(lacks_unit)) if without else self, without
+
+    def derived(self, statement: str, columns: Sequence[Column]) -> "SelectedRows":
+        """A roll-up of these rows, as a table that can be scanned like any other."""
+        table = Table("", tuple(columns), query=statement)
+        rows = SelectedRows(self.session, Selection(table, self.selection.scope))
+        rows.is_quick_to_glimpse = False  # Even its first row needs the whole GROUP BY.
         return rows
 
     def cell(self, column: str) -> Cell:
@@ -90,6 +104,13 @@ class SelectedRows:
             rows = self._leading(columns, budget + 1, self.session.order(self.table))
             rows, rows_remain = rows[:budget], len(rows) > budget
         return Fetched(columns, rows, self.selection.extraction(len(rows), rows_remain=rows_remain))
+
+    def scattered(self, columns: Sequence[str], most: int, share: float) -> list[Row]:
+        """Each row with this chance, up to `most` of them."""
+        if share >= 1:
+            return self._leading(columns, most)
+        statement = self.session.scatter(self.table, self.relation, self.values(columns), share)
+        return _shrunk(self.session.run(f"{statement} {self.dialect.limit(most)}"), columns)
 
     def values(self, columns: Sequence[str]) -> list[str]:
         return [self.cell(column).stored.value for column in columns]

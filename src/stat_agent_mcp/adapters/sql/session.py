@@ -28,6 +28,17 @@ from stat_agent_mcp.ports.queries import Queries
 Record = Sequence[Any]
 
 
+_PRIME = 2**31 - 1
+
+
+def is_drawn(position: str, share: float) -> str:
+    """A quadratic hash. Every k-th row would miss, or favour, users whose rows are k apart."""
+    n = f"({position} % {_PRIME})"
+    return (
+        f"abs({n} * {n} % {_PRIME} * 1103515 + {n} * 742938285) % {_PRIME} < {share * _PRIME:.0f}"
+    )
+
+
 class Session(ABC):
     """One read-only snapshot. The concrete methods are standard SQL that an engine may replace."""
 
@@ -117,9 +128,18 @@ class Session(ABC):
         """One row for each value of `marked`'s x: how many rows have it (t), how many of those in
         each group g (t0, t1, ...), and the running total up_to; for two groups, also up_to0.
         """
-        sizes = {"t": "*", **{f"t{i}": when(f"g = {i}", "1") for i in range(groups)}}
-        counts = (f"{self.dialect.double(f'count({x})')} AS {name}" for name, x in sizes.items())
-        totals = {"up_to": "t", **({"up_to0": "t0"} if groups == 2 else {})}
+        sizes = ["count(*)", *(f"count({when(f'g = {i}', '1')})" for i in range(groups))]
+        return self._tie_sets(marked, sizes)
+
+    def counted_tie_sets(self, marked: Relation, groups: int) -> Relation:
+        """The same, where each row of `marked` stands for w cases."""
+        sizes = ["sum(w)", *(f"sum({when(f'g = {i}', 'w', '0')})" for i in range(groups))]
+        return self._tie_sets(marked, sizes)
+
+    def _tie_sets(self, marked: Relation, sizes: Sequence[str]) -> Relation:
+        whole, *parts = map(self.dialect.double, sizes)
+        counts = aliased({"t": whole} | named("t", parts))
+        totals = {"up_to": "t", **({"up_to0": "t0"} if len(parts) == 2 else {})}
         return self.running_totals(marked.select(["x", *counts], "GROUP BY x"), "x", totals)
 
     def running_counts(self, statement: str) -> Relation:
@@ -140,6 +160,15 @@ class Session(ABC):
         numbered = nested(relation.select([*aliased(columns), place]))
         places = ", ".join(str(position + 1) for position in scope.sample_positions(population))
         return self.run(numbered.where(f"place IN ({places})").select(columns, "ORDER BY place"))
+
+    def scatter(self, table: Table, relation: Relation, values: Sequence[str], share: float) -> str:
+        """A statement that takes each row with this chance, and the same rows on every run.
+
+        Unlike `sample` it sorts nothing, so engines do not agree on which rows those are.
+        """
+        columns = named("c", values)
+        numbered = nested(relation.select([*aliased(columns), "row_number() OVER () AS place"]))
+        return numbered.where(is_drawn("place", share)).select(columns)
 
 
 class Engine(Protocol):

@@ -42,17 +42,23 @@ def vet(need: Need[object], census: Census, on_invalid: OnInvalid) -> list[str]:
     for column in need.times:
         _require_times(column, census, on_invalid)
     for column, cells in census.numbers.items():
+        if column in need.multipliers:
+            _require_multipliers(need, column, census, on_invalid)
         _require_numbers(column, cells)
     if need.by is not None:
         _require_groups(need.by, need.groups, census)
     if census.account.invalid_rows_excluded and on_invalid == "error":
         raise StatError(
             Code.INVALID_OUTCOME_VALUE,
-            f"{_invalid_rows(census)}. Correct them, or pass on_invalid='exclude' to leave them "
-            "out and have them counted.",
+            f"{_invalid_rows(census, need)}. Correct them, or pass on_invalid='exclude' to leave "
+            "them out and have them counted.",
         )
     if not census.account.rows_included:
         raise insufficient_observations(_why_no_rows(need, census))
+    if census.is_weightless:
+        raise insufficient_observations(
+            f"Every usable row has 0 in {listed(need.multipliers)}. Check that, or widen where."
+        )
     warnings = list(_value_warnings(need, census))
     for column, spellings in census.spellings.items():
         chosen = need.groups if column == need.by else None
@@ -69,6 +75,22 @@ def _require_times(column: str, census: Census, on_invalid: OnInvalid) -> None:
     if cells.invalid and census.account.invalid_rows_excluded and on_invalid == "error":
         raise StatError(
             Code.INVALID_OUTCOME_VALUE, f"{fault}; or pass on_invalid='exclude' to leave them out."
+        )
+
+
+def _require_multipliers(
+    need: Need[object], column: str, census: Census, on_invalid: OnInvalid
+) -> None:
+    cells, is_count = census.numbers[column], column == need.count
+    is_refused = census.account.invalid_rows_excluded and on_invalid == "error"
+    if cells.invalid and (is_refused or not cells.numbers):
+        kind = "whole numbers" if is_count else "numbers"
+        other = " Sampling weights go in weight_column." if is_count else ""
+        raise StatError(
+            Code.INVALID_OUTCOME_VALUE,
+            f"{'Counts' if is_count else 'Weights'} must be {kind} of 0 or more, and "
+            f"{cells.invalid:,} value(s) of {quoted(column)}{_such_as(cells)} are not. Correct "
+            f"them, or pass on_invalid='exclude' to leave them out.{other}",
         )
 
 
@@ -99,14 +121,15 @@ def _require_groups(column: str, chosen: tuple[Label, ...] | None, census: Censu
         )
 
 
-def _invalid_rows(census: Census) -> str:
+def _invalid_rows(census: Census, need: Need[object]) -> str:
     columns = " or ".join(
         quoted(column) + _such_as(cells)
         for column, cells in census.numbers.items()
         if cells.invalid
     )
     count = census.account.invalid_rows_excluded
-    return f"{count:,} row(s) hold something other than a finite number in {columns}"
+    number = "valid" if need.multipliers else "finite"
+    return f"{count:,} row(s) hold something other than a {number} number in {columns}"
 
 
 def _why_no_rows(need: Need[object], census: Census) -> str:
@@ -129,7 +152,7 @@ def _value_warnings(need: Need[object], census: Census) -> Iterator[str]:
                 "were read as numbers."
             )
     if account.invalid_rows_excluded:
-        yield f"{_invalid_rows(census)}, and were excluded."
+        yield f"{_invalid_rows(census, need)}, and were excluded."
     if account.null_rows_excluded >= _NOTABLE_NULL_SHARE * account.rows_examined:
         yield (
             f"{account.null_rows_excluded / account.rows_examined:.0%} of the rows were excluded "

@@ -82,3 +82,8 @@ ExpectedProportions = Annotated[
     ),
     AfterValidator(adding_up_to_one),
 ]
+UnitColumn = Annotated[
+    Name, Field(description="What is independent, such as a user, where one has several rows.")
+]
+CountColumn = Annotated[Name, Field(description="Each row stands for this many cases.")]
+WeightColumn = Annotated[Name, Field(description="Sampling weights, as in a survey.")]

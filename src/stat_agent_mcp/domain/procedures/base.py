@@ -1,10 +1,11 @@
 """What every statistical test is: arguments, a need, and a conclusion."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
+from stat_agent_mcp.domain.checks.caveats import Remark
 from stat_agent_mcp.domain.checks.vetting import OnInvalidNumber
 from stat_agent_mcp.domain.findings import Finding
 from stat_agent_mcp.domain.procedures.arguments import Alpha
@@ -12,6 +13,8 @@ from stat_agent_mcp.domain.selection import Glimpse
 from stat_agent_mcp.domain.summarising.needs import Need, Summarised
 from stat_agent_mcp.domain.tables import Table
 from stat_agent_mcp.domain.wire.models import Arguments
+
+Summarise = Callable[[Need[Any]], Summarised[Any]]
 
 INDEPENDENT_ROWS = "Rows are independent: no person or unit appears twice."
 INDEPENDENT_PAIRS = "Each row is one person or unit, independent of the other rows."
@@ -44,11 +47,19 @@ class Procedure(Arguments, ABC):
     @abstractmethod
     def need(self) -> Need[Any]: ...
 
+    def read(self, summarise: Summarise) -> Summarised[Any]:
+        """`summarise` adds the call's counts or units to a need. A test may ask more than once."""
+        return summarise(self.need())
+
     @abstractmethod
     def conclude(self, read: Summarised[Any]) -> Finding: ...
 
-    def diagnose(self, read: Summarised[Any], glimpse: Glimpse) -> Iterator[str]:
-        """Signs in the data that another call would serve better."""
+    def summary(self, finding: Finding) -> str:
+        """The answer in plain words. It claims no cause, and never contradicts the interval."""
+        return finding.in_one_sentence(self.alpha)
+
+    def diagnose(self, read: Summarised[Any], glimpse: Glimpse) -> Iterator[Remark]:
+        """Signs that another call would serve better. `glimpse` is a random sample of the rows."""
         return iter(())
 
     def checked_against(self, table: Table) -> Self:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
+from stat_agent_mcp.domain.checks.caveats import Caveat
 from stat_agent_mcp.domain.errors import degenerate_data, insufficient_observations
 from stat_agent_mcp.domain.libraries import np, stats
 from stat_agent_mcp.domain.regression.design_matrix import DesignMatrix
@@ -15,13 +16,6 @@ from stat_agent_mcp.domain.summarising.summaries import Array
 from stat_agent_mcp.domain.values import quoted
 
 _ROUNDING = 1e-10
-
-
-@dataclass(frozen=True)
-class Caveat:
-    text: str
-    doubt: str | None = None
-    """A few words for the summary, where the figures should not be relied on."""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from stat_agent_mcp.domain.checks.caveats import Caveat
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError, degenerate_data
 from stat_agent_mcp.domain.libraries import np, stats
@@ -130,9 +131,9 @@ def _pearson(likelihood: Likelihood, best: Maximum) -> float:
     return float(likelihood.counts @ ((likelihood.y - mean) ** 2 / mean))
 
 
-def _count_caveats(specification: Specification, statistics: FitStatistics) -> Iterator[fit.Caveat]:
+def _count_caveats(specification: Specification, statistics: FitStatistics) -> Iterator[Caveat]:
     if specification.model == "negative_binomial" and statistics.theta is None:
-        yield fit.Caveat(
+        yield Caveat(
             "The counts vary no more than a Poisson model allows, so theta is at its boundary of "
             "infinity and these are the Poisson estimates. Use poisson."
         )
@@ -141,7 +142,7 @@ def _count_caveats(specification: Specification, statistics: FitStatistics) -> I
         dispersion > _NOTABLE_DISPERSION and stats.chi2.sf(dispersion * df, df) < 0.01
     )
     if is_overdispersed and specification.errors == "classical":
-        yield fit.Caveat(
+        yield Caveat(
             f"There is overdispersion: the counts vary {rounded(dispersion)} times as much as a "
             "Poisson model allows, so the errors and p-values are too small. Use "
             "standard_errors='hc1', or negative_binomial.",
@@ -149,29 +150,29 @@ def _count_caveats(specification: Specification, statistics: FitStatistics) -> I
         )
 
 
-def _few_events(likelihood: Likelihood) -> Iterator[fit.Caveat]:
+def _few_events(likelihood: Likelihood) -> Iterator[Caveat]:
     successes = likelihood.counts @ likelihood.y
     rarer = int(min(successes, likelihood.counts.sum() - successes))
     terms = likelihood.matrix.shape[1]
     if rarer < _EVENTS_PER_TERM * terms:
-        yield fit.Caveat(
+        yield Caveat(
             f"The rarer outcome occurs {rarer:,} time(s) for {terms} term(s), so the estimates are "
             "probably too far from zero. Fit fewer terms.",
             "few events",
         )
 
 
-def _fixed_effect_caveats(products: CrossProducts, included: int) -> Iterator[fit.Caveat]:
+def _fixed_effect_caveats(products: CrossProducts, included: int) -> Iterator[Caveat]:
     spec = products.design.specification
     if products.n < included:
-        yield fit.Caveat(
+        yield Caveat(
             f"{included - products.n:,} of the included rows are in levels of a fixed effect whose "
             f"outcome is always {'the same' if spec.has_binary_outcome else 'zero'}. They say "
             "nothing about the coefficients, and n_observations leaves them out."
         )
     for name in spec.fixed_effects if spec.model != "poisson" else []:
         if (size := products.n / len(products.design.levels[name])) < _ROWS_PER_LEVEL:
-            yield fit.Caveat(
+            yield Caveat(
                 f"The levels of {quoted(name)} have {size:.1f} rows on average. With so few, fixed "
                 f"effects bias a {spec.model} model. Use ols or poisson, which they do not.",
                 "small fixed-effect groups",

@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from stat_agent_mcp.domain.checks.caveats import Caveat
 from stat_agent_mcp.domain.errors import Code, StatError, degenerate_data
 from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.regression import least_squares
 from stat_agent_mcp.domain.regression.cross_products import CrossProducts, residuals
 from stat_agent_mcp.domain.regression.design_matrix import OUTCOME
-from stat_agent_mcp.domain.regression.fit import Caveat, Fit, chi_square, require_spare_rows
+from stat_agent_mcp.domain.regression.fit import Fit, chi_square, require_spare_rows
 from stat_agent_mcp.domain.regression.regressors import Role
 from stat_agent_mcp.domain.regression.result import FirstStage, FitStatistics, JointTest
 from stat_agent_mcp.domain.values import listed, quoted, rounded

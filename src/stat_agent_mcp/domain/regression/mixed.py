@@ -7,11 +7,12 @@ squares on the products within groups, plus those between groups of size n over 
 import math
 from collections.abc import Iterator
 
+from stat_agent_mcp.domain.checks.caveats import Caveat
 from stat_agent_mcp.domain.errors import degenerate_data, insufficient_observations
 from stat_agent_mcp.domain.libraries import np, optimize
 from stat_agent_mcp.domain.regression.cross_products import CrossProducts, GramFactor
 from stat_agent_mcp.domain.regression.design_matrix import OUTCOME
-from stat_agent_mcp.domain.regression.fit import Caveat, Covariance, Fit, require_spare_rows
+from stat_agent_mcp.domain.regression.fit import Covariance, Fit, require_spare_rows
 from stat_agent_mcp.domain.regression.least_squares import Scans, exact_fit
 from stat_agent_mcp.domain.regression.needs import Between
 from stat_agent_mcp.domain.regression.regressors import Role

@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterator, Sequence
 
 from stat_agent_mcp.domain.charts.specifications import Forest, ForestRow
+from stat_agent_mcp.domain.checks.caveats import Caveat
 from stat_agent_mcp.domain.findings import Interval, p_is
 from stat_agent_mcp.domain.libraries import np, stats
 from stat_agent_mcp.domain.regression import result
-from stat_agent_mcp.domain.regression.fit import Caveat, Fit
+from stat_agent_mcp.domain.regression.fit import Fit
 from stat_agent_mcp.domain.regression.guides import GUIDES
 from stat_agent_mcp.domain.regression.regressors import Role
 from stat_agent_mcp.domain.values import listed, quoted, rounded, to_json

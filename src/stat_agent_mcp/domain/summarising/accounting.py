@@ -1,7 +1,8 @@
 """Where each examined row went."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 from pydantic import model_validator
 
@@ -11,6 +12,30 @@ from stat_agent_mcp.domain.wire.models import Model
 
 Spellings = dict[str, dict[Label, set[object]]]
 """For each column read as labels: how each label was stored, such as 1 as 1, 1.0 and 'true'."""
+
+
+MOST_TALLIED_LABELS = 100
+
+
+class Tally(NamedTuple):
+    """The cases that have one label, and those of them that were included."""
+
+    examined: int
+    included: int
+
+
+Tallies = dict[str, dict[Label, Tally]]
+
+
+def tallies_of(columns: Sequence[str], cells: Iterable[tuple[Sequence[Any], int, int]]) -> Tallies:
+    """From each key's examined and included cases. In a key, a missing label is None."""
+    tallies: Tallies = {column: {} for column in columns}
+    for key, examined, included in cells:
+        for column, label in zip(columns, key, strict=True):
+            if label is not None and examined:
+                so_far = tallies[column].get(label, Tally(0, 0))
+                tallies[column][label] = Tally(so_far[0] + examined, so_far[1] + included)
+    return {column: x for column, x in tallies.items() if len(x) <= MOST_TALLIED_LABELS}
 
 
 class RowAccount(Model):
@@ -56,6 +81,20 @@ class Census:
     account: RowAccount
     numbers: dict[str, NumberCensus] = field(default_factory=dict)
     spellings: Spellings = field(default_factory=dict)
+    tallies: Tallies = field(default_factory=dict)
+    """For each column of a few labels, over the rows of the chosen groups."""
+
+    is_weightless: bool = False
+    """Rows are included, but each counts for nothing or weighs nothing."""
+    units: int | None = None
+    """Where rows were rolled up or clustered: how many units the included ones make."""
+    crossed_units: int = 0
+    """Those of them that have rows in several groups."""
+
+    @classmethod
+    def of_every_row(cls, rows: int) -> Self:
+        excluded = dict.fromkeys(RowAccount.model_fields, 0)
+        return cls(RowAccount(**excluded | {"rows_examined": rows, "rows_included": rows}))
 
     def with_null_rows(self, rows: int) -> Self:
         """Adds, as null rows, those that were set aside before the read for lacking a unit."""

@@ -22,6 +22,8 @@ class Measure(MomentsOf):
     """The label that makes the first number 1 rather than 0, where it is an indicator."""
     covariate: str | None = None
 
+    takes = ()
+
     def success_of(self, column: str) -> Label | None:
         return self.success if column == self.numbers[0] else None
 

@@ -3,12 +3,12 @@
 import importlib
 import pkgutil
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Generic, TypeVar
 
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.limits import Extraction
-from stat_agent_mcp.domain.selection import too_many_rows
+from stat_agent_mcp.domain.selection import Glimpse, too_many_rows
 from stat_agent_mcp.domain.summarising import summaries
 from stat_agent_mcp.domain.summarising.accounting import Census
 from stat_agent_mcp.domain.summarising.terms import Number, Term
@@ -17,10 +17,12 @@ from stat_agent_mcp.domain.values import (
     is_missing_number,
     label_of,
     listed,
+    multiplier_of,
     number_of,
     quoted,
 )
 
+SAMPLE_ROWS = 10_000
 MAX_GROUPS = 100
 MAX_CELLS = 20_000
 """The most combinations of categories that one summary may hold."""
@@ -44,6 +46,26 @@ class Need(Generic[S_co]):
     categories: tuple[str, ...] = ()
     binary: bool = False
     """Each of `categories` is meant to hold two values."""
+    count: str | None = None
+    """A column of frequencies. The summary is then that of the table with each row repeated."""
+    weight: str | None = None
+    """A column of sampling weights. A row that weighs nothing is no case."""
+
+    takes: ClassVar[tuple[str, ...]] = ()
+    """Which of `count` and `weight` its reducers allow for."""
+
+    def __post_init__(self) -> None:
+        for role in {"count", "weight"}.difference(self.takes):
+            if getattr(self, role):
+                raise TypeError(f"{type(self).__name__} would ignore its {role}")
+
+    @property
+    def multipliers(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.count, self.weight)))
+
+    @property
+    def numeric_columns(self) -> tuple[str, ...]:
+        return *self.numbers, *self.multipliers
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -52,7 +74,7 @@ class Need(Generic[S_co]):
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((*self.labels, *self.numbers)))
+        return tuple(dict.fromkeys((*self.labels, *self.numeric_columns)))
 
     @property
     def parts(self) -> Sequence["Need[object]"]:
@@ -64,6 +86,8 @@ class Need(Generic[S_co]):
         return None
 
     def number_of(self, column: str, cell: object) -> float | None:
+        if column in self.multipliers:
+            return multiplier_of(cell, whole=column == self.count)
         if (success := self.success_of(column)) is None:
             return number_of(cell)
         if cell is not None and label_of(cell) == success:
@@ -72,6 +96,10 @@ class Need(Generic[S_co]):
 
     def selects(self, key: summaries.Key) -> bool:
         return self.groups is None or key[0] in self.groups
+
+    def rekeyed(self, summary: Any, key_of: Callable[[summaries.Key], summaries.Key]) -> Any:
+        """Its summary under other keys. A need whose summary is no dictionary overrides this."""
+        return {key_of(key): part for key, part in summary.items()}
 
     def too_many_cells(self, some_keys: Collection[summaries.Key]) -> StatError:
         distinct = {name: len({key[i] for key in some_keys}) for i, name in enumerate(self.labels)}
@@ -87,7 +115,9 @@ class Need(Generic[S_co]):
 
 @dataclass(frozen=True, kw_only=True)
 class CountsOf(Need[summaries.Counts]):
-    """The number of rows for each key."""
+    """The number of cases for each key."""
+
+    takes = ("count",)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +126,8 @@ class MomentsOf(Need[summaries.GroupedMoments]):
 
     terms: tuple[Term, ...] = ()
     """By default, the `numbers` themselves."""
+
+    takes: ClassVar[tuple[str, ...]] = ("count", "weight")
 
     @property
     def variables(self) -> tuple[Term, ...]:
@@ -106,6 +138,11 @@ class MomentsOf(Need[summaries.GroupedMoments]):
 class RanksOf(Need[summaries.Ranks]):
     """The rank sums of one number, for each key."""
 
+    takes = ("count",)
+
+    def rekeyed(self, summary: Any, key_of: Callable[[summaries.Key], summaries.Key]) -> Any:
+        return replace(summary, groups=super().rekeyed(summary.groups, key_of))
+
 
 @dataclass(frozen=True, kw_only=True)
 class SignedRanksOf(Need[summaries.Ranks]):
@@ -113,10 +150,14 @@ class SignedRanksOf(Need[summaries.Ranks]):
 
     term: Term
 
+    takes = ("count",)
+
 
 @dataclass(frozen=True, kw_only=True)
 class RankProductsOf(Need[summaries.Products]):
     """The products of the ranks of two numbers."""
+
+    takes = ("count",)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,9 +166,32 @@ class RowsOf(Need[summaries.GroupedValues]):
 
     most: int | None = None
 
+    takes = ("count",)
+
     def require_room(self, rows: int, hard_limit: int) -> None:
         if rows > (limit := min(self.most or hard_limit, hard_limit)):
             raise too_many_rows(limit)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleOf(Need[Glimpse]):
+    """Some columns' cells, from every row if they fit and else from rows drawn at random.
+
+    It is for checks, never for a figure: engines draw different rows.
+    """
+
+    stored: tuple[str, ...]
+    population: int
+    """How many rows there are to draw from."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.stored
+
+    def size_and_share(self, hard_limit: int) -> tuple[int, float]:
+        """The most rows to take, and each row's chance, which leaves room for a lucky draw."""
+        size = min(SAMPLE_ROWS, hard_limit)
+        return size, 1 if self.population <= size else 0.97 * size / self.population
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ class Moments:
     """
 
     n: int
-    """The number of rows: for accounting, and for checks that the rows did not change."""
+    """The number of cases: rows, or the sum of their counts."""
     origin: Array
     offset: Array
     comoments: Array
@@ -50,10 +50,17 @@ class Moments:
 
     @classmethod
     def from_sums(
-        cls, n: int, origin: Array, sums: Array, products: Array, minimum: Array, maximum: Array
+        cls,
+        n: int,
+        origin: Array,
+        sums: Array,
+        products: Array,
+        minimum: Array,
+        maximum: Array,
+        weight: float | None = None,
     ) -> Self:
         """Build from the sums, and the sums of products, of deviations from `origin`."""
-        weight = n
+        weight = weight or n
         # Constants are told by min = max, since rounding leaves them a variance above zero.
         varies = minimum != maximum
         with np.errstate(all="ignore"):
@@ -66,11 +73,17 @@ class Moments:
         return cls(n, origin, offset, comoments, minimum, maximum, weight)
 
     @classmethod
-    def from_rows(cls, matrix: Array) -> Self:
-        origin = np.median(matrix, axis=0)
-        shifted = matrix - origin
+    def from_rows(
+        cls, matrix: Array, counts: Array | None = None, weights: Array | None = None
+    ) -> Self:
+        counts = np.ones(len(matrix)) if counts is None else counts
+        weights = counts if weights is None else counts * weights
+        # A median of the cases, not of the rows, or a rare far value could cost digits.
+        origin = np.quantile(matrix, 0.5, axis=0, weights=weights, method="inverted_cdf")
+        shifted, ends = matrix - origin, (matrix.min(0), matrix.max(0))
+        products = (shifted.T * weights) @ shifted
         return cls.from_sums(
-            len(matrix), origin, shifted.sum(0), shifted.T @ shifted, matrix.min(0), matrix.max(0)
+            round(counts.sum()), origin, weights @ shifted, products, *ends, float(weights.sum())
         )
 
     def of(self, variable: int) -> Moments:

@@ -54,11 +54,12 @@ class RoundedDifference:
 
     first: Term
     second: Term
+    last_digit: int = LAST_RELIABLE_DIGIT
 
     def evaluate(self, numbers: Mapping[str, Array]) -> Array:
         first, second = self.first.evaluate(numbers), self.second.evaluate(numbers)
         size = abs(first) + abs(second) + NEVER_ZERO
-        scale = 10 ** (LAST_RELIABLE_DIGIT - np.floor(np.log10(size)))
+        scale = 10 ** (self.last_digit - np.floor(np.log10(size)))
         rounded: Array = (
             np.sign(first - second) * np.floor(abs(first - second) * scale + 0.5) / scale
         )

@@ -40,7 +40,11 @@ class Reply:
     def noting(self, notices: list[str], workspace: dict[str, Any]) -> Self:
         """With its place in a workspace, and notices among its warnings, which hosts relay."""
         body = {**copy.deepcopy(self.body), "workspace": {**workspace, "notices": notices}}
-        body.get("result", body).get("warnings", []).extend(notices)
+        fields = body.get("result", body)
+        fields.get("warnings", []).extend(notices)
+        for concern in fields.get("concerns", []):
+            if call := concern["better_call"]:  # Only there can it see a loaded file.
+                call["arguments"]["workspace"] = workspace["name"]
         return replace(self, body=_fitted(body))
 
     @property

@@ -4,7 +4,7 @@ import base64
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Annotated, NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import Annotated, Any, NamedTuple, Protocol, Self, TypeVar, runtime_checkable
 
 from pydantic import Field
 
@@ -56,8 +56,28 @@ class PValue(NamedTuple):
     alpha: float
 
 
+class ToolCall(Model):
+    tool: str
+    arguments: dict[str, Any]
+
+    @classmethod
+    def of(cls, tool: str, request: Model) -> Self:
+        """With only the arguments that the caller gave."""
+        return cls(tool=tool, arguments=request.model_dump(mode="json", exclude_unset=True))
+
+
+class Concern(Model):
+    """Its sentence is among the result's warnings."""
+
+    code: str
+    serious: bool
+    better_call: ToolCall | None
+
+
 class Analysis(Model, ABC):
     """A result with a receipt. It cannot be built until it says which tests it ran."""
+
+    concerns: list[Concern] = []
 
     @abstractmethod
     def p_values(self) -> Iterable[PValue]:

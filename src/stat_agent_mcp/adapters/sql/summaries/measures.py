@@ -5,25 +5,16 @@ from collections.abc import Mapping
 from stat_agent_mcp.adapters.sql.census import CensusAggregates
 from stat_agent_mcp.adapters.sql.scan import Scan, Scanner
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
-from stat_agent_mcp.adapters.sql.statements import (
-    aliased,
-    all_of,
-    named,
-    nested,
-    position_of,
-    unless,
-    when,
-)
+from stat_agent_mcp.adapters.sql.statements import aliased, all_of, named, nested, position_of, when
 from stat_agent_mcp.adapters.sql.summaries import reducers
 from stat_agent_mcp.adapters.sql.summaries.moments import MomentAggregates, until_precise
 from stat_agent_mcp.domain.errors import StatError
-from stat_agent_mcp.domain.selection import Selection
 from stat_agent_mcp.domain.summarising.measures import Measure, Measured, Measurements, MeasuresOf
 from stat_agent_mcp.domain.summarising.needs import MAX_GROUPS, Summarised, too_many_groups
 from stat_agent_mcp.domain.summarising.summaries import Array, GroupedMoments, Key, Moments
-from stat_agent_mcp.domain.tables import Column, Kind, Table
+from stat_agent_mcp.domain.summarising.units import CROSSED
+from stat_agent_mcp.domain.tables import Column, Kind
 
-_CROSSED = -1
 _ROLLUPS = {
     "sum": "sum({0})",
     "count": "count({0})",
@@ -66,9 +57,8 @@ def _by_measure_and_key(read: Summarised[Measurements]) -> dict[tuple[int, Key],
 
 def _measures_of_units(rows: SelectedRows, need: MeasuresOf, unit: str) -> Summarised[Measurements]:
     """The censuses come from a scan of the rows, and the moments from one of their roll-up."""
-    lacks_unit = rows.cell(unit).is_missing(words_too=True)
-    without_unit = rows.narrowed(lacks_unit).count()
-    scanner = Scanner(rows.narrowed(unless(lacks_unit)) if without_unit else rows, need)
+    with_unit, without_unit = rows.having(unit)
+    scanner = Scanner(with_unit, need)
     whole, *parts = scanner.run(
         lambda scan: [CensusAggregates(scan, x) for x in (need, *need.parts)]
     )
@@ -84,7 +74,7 @@ class _UnitRollup:
     """A row for each unit, as a table that can be scanned like any other.
 
     Its keys g0, g1, ... are the labels' positions, so that a unit whose group is stored as both 1
-    and '1' stays whole. g0 is `_CROSSED` for a unit in several groups. n is its number of rows.
+    and '1' stays whole. g0 is `CROSSED` for a unit in several groups. n is its number of rows.
     """
 
     def __init__(self, scanner: Scanner, need: MeasuresOf) -> None:
@@ -112,19 +102,16 @@ class _UnitRollup:
         low, high = "glow", "ghigh"
         if self._need.categories:  # A unit then has several rows here, and all must agree.
             low, high = "min(glow) OVER (PARTITION BY u)", "max(ghigh) OVER (PARTITION BY u)"
-        group = when(f"{low} = {high}", "glow", str(_CROSSED))
+        group = when(f"{low} = {high}", "glow", str(CROSSED))
         statement = nested(self._rolled_up()).select([f"{group} AS g0", *self._keys[1:], *amounts])
-        table = Table("", tuple(columns), query=statement)
-        rows = SelectedRows(self._rows.session, Selection(table, self._rows.selection.scope))
-        rows.is_quick_to_glimpse = False  # Even its first row needs the whole GROUP BY.
-        return rows
+        return self._rows.derived(statement, columns)
 
     def relabelled(self, of_rows: Measurements, of_units: Measurements) -> Measurements:
         """The units' moments under the real keys, each with the census of its measure's rows."""
         *measured, row_counts = of_units.measured
         sizes = {key: n for at, n in of_units.sizes.items() if (key := self._key(at))}
         kept = self._selected(row_counts.moments or {})
-        crossed = {at: m for at, m in (row_counts.moments or {}).items() if at[0] == _CROSSED}
+        crossed = {at: m for at, m in (row_counts.moments or {}).items() if at[0] == CROSSED}
         kept_rows = sum(round(m.n * m.mean) for m in kept.values())
         return Measurements(
             sizes,
@@ -163,7 +150,7 @@ class _UnitRollup:
         return {key: group for at, group in moments.items() if (key := self._key(at))}
 
     def _key(self, positions: Key) -> Key | None:
-        if positions[0] == _CROSSED:
+        if positions[0] == CROSSED:
             return None
         key = tuple(labels[int(at)] for labels, at in zip(self._labels, positions, strict=True))
         return key if self._need.selects(key) else None

@@ -11,7 +11,7 @@ from stat_agent_mcp.adapters.sql.cells import term_sql
 from stat_agent_mcp.adapters.sql.census import CensusAggregates
 from stat_agent_mcp.adapters.sql.scan import Scan, Scanner
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
-from stat_agent_mcp.adapters.sql.statements import all_of, bound, when
+from stat_agent_mcp.adapters.sql.statements import bound, when
 from stat_agent_mcp.adapters.sql.summaries import reducers
 from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.summarising.needs import MomentsOf, Summarised
@@ -71,9 +71,11 @@ class MomentAggregates(CensusAggregates):
         shifted = [f"({term} - {self._origin_sql(i)})" for i, term in enumerate(terms)]
         self._minima = [add("min", term) for term in terms]
         self._maxima = [add("max", term) for term in terms]
-        self._sums = [add("sum", deviation) for deviation in shifted]
+        weight = [self._numbers[column] for column in need.multipliers]
+        self._weight = add("sum", self._where_valid(" * ".join(weight))) if weight else self._cases
+        self._sums = [add("sum", " * ".join([*weight, deviation])) for deviation in shifted]
         self._products = [
-            [add("sum", " * ".join(sorted((a, b)))) for b in shifted] for a in shifted
+            [add("sum", " * ".join([*weight, *sorted((a, b))])) for b in shifted] for a in shifted
         ]
 
     def moments(self) -> GroupedMoments:
@@ -90,13 +92,14 @@ class MomentAggregates(CensusAggregates):
             np.array([at(row) for row in self._products]),
             at(self._minima),
             at(self._maxima),
+            float(self._scan.totals[key][self._weight]),
         )
 
     def _where_valid(self, expression: str) -> str:
-        """The expression on rows where every number is there, and NULL on the others."""
+        """The expression on the rows that are cases, and NULL on the others."""
         if [expression] == list(self._numbers.values()):
             return expression
-        return when(all_of(f"{name} IS NOT NULL" for name in self._numbers.values()), expression)
+        return when(self._is_case, expression)
 
     def _origin_sql(self, variable: int) -> str:
         scan, typical = self._scan, bound(float(self._typical[variable]))

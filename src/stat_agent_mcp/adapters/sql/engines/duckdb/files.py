@@ -1,8 +1,10 @@
 """Data files as tables: each is a view of the Parquet file that it was prepared as."""
 
 import glob
+import uuid
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, Self
@@ -21,11 +23,13 @@ from stat_agent_mcp.adapters.sql.engines.duckdb.connection import (
     settings,
 )
 from stat_agent_mcp.adapters.sql.engines.duckdb.dialect import ParquetDialect, kind_of
-from stat_agent_mcp.adapters.sql.session import short
+from stat_agent_mcp.adapters.sql.session import is_drawn, short
+from stat_agent_mcp.adapters.sql.statements import Relation
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import connection_failure
 from stat_agent_mcp.domain.tables import Column, Table, TableEntry
 
+_ROW_NUMBER = "file_row_number"
 FindTables = Callable[[], Mapping[str, FileTable]]
 
 
@@ -104,6 +108,16 @@ class FilesSession(DuckDbSession):
     def sample_order(self, table: Table, values: Sequence[str]) -> Sequence[str]:
         return [] if table.order else values
 
+    def scatter(self, table: Table, relation: Relation, values: Sequence[str], share: float) -> str:
+        """By Parquet's own row numbers, since numbering the rows would take a single thread."""
+        if table.query or any(column.name.lower() == _ROW_NUMBER for column in table.columns):
+            return super().scatter(table, relation, values, share)
+        drawn = self.connection.sql(
+            f"{self._scan(table.name)} WHERE {is_drawn(_ROW_NUMBER, share)}"
+        )
+        self.connection.register(name := uuid.uuid4().hex, drawn)
+        return replace(relation, source=self.qualified(name)).select(values)
+
     def reading(self, table: Table) -> dict[str, Any]:
         if table.query:
             return {"tables": {name: file.reading for name, file in self._opened.items()}}
@@ -115,13 +129,14 @@ class FilesSession(DuckDbSession):
             raise connection_failure("The file changed while it was being read. Try again.")
 
     def _view(self, name: str) -> duckdb.DuckDBPyRelation:
-        path = path_literal(glob.escape(str(self._opened[name].parquet)))
-        # Parquet's statistics leave NaN out, and DuckDB would trust them to skip our checks for it.
-        rows = self.connection.sql(
-            f"FROM read_parquet({path}, hive_partitioning = false, can_have_nan = true)"
-        )
+        rows = self.connection.sql(self._scan(name))
         self.connection.register(name, rows)
         return rows
+
+    def _scan(self, name: str) -> str:
+        path = path_literal(glob.escape(str(self._opened[name].parquet)))
+        # Parquet's statistics leave NaN out, and DuckDB would trust them to skip our checks for it.
+        return f"FROM read_parquet({path}, hive_partitioning = false, can_have_nan = true)"
 
 
 @cache

@@ -15,6 +15,7 @@ from stat_agent_mcp.adapters.sql import faults
 from stat_agent_mcp.adapters.sql.engines.mysql.dialect import MySqlDialect, kind_of
 from stat_agent_mcp.adapters.sql.engines.mysql.querying import MySqlQuerying
 from stat_agent_mcp.adapters.sql.session import CatalogEntry, Record, SchemaSession, short
+from stat_agent_mcp.adapters.sql.statements import Relation, bound
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import StatError
 from stat_agent_mcp.domain.links import Links
@@ -92,6 +93,9 @@ class MySqlSession(SchemaSession):
 
     def queries(self) -> MySqlQuerying:
         return MySqlQuerying(self, self._connection)
+
+    def scatter(self, table: Table, relation: Relation, values: Sequence[str], share: float) -> str:
+        return relation.where(f"rand(0) < {bound(share)}").select(values)
 
     def interrupt(self) -> None:
         # If this fails, the server's own timeout is behind it.

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 import psycopg
@@ -15,6 +16,7 @@ from stat_agent_mcp.adapters.sql import faults
 from stat_agent_mcp.adapters.sql.engines.postgres.dialect import PostgresDialect, kind_of
 from stat_agent_mcp.adapters.sql.engines.postgres.querying import PostgresQuerying
 from stat_agent_mcp.adapters.sql.session import CatalogEntry, Record, SchemaSession, short
+from stat_agent_mcp.adapters.sql.statements import Relation
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import StatError, connection_failure
 from stat_agent_mcp.domain.links import Links
@@ -37,6 +39,7 @@ _TABLES = f"""
         SELECT FROM pg_catalog.pg_depend
         WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
 """
+_IS_STORED = "SELECT FROM pg_catalog.pg_class WHERE oid = $1::regclass AND relkind IN ('r', 'm')"
 # A domain is read as the type that it is built on. Part of a key would not order the rows.
 _COLUMNS = """
     SELECT a.attname, b.typname,
@@ -136,6 +139,12 @@ class PostgresSession(SchemaSession):
 
     def queries(self) -> PostgresQuerying:
         return PostgresQuerying(self, self._connection)
+
+    def scatter(self, table: Table, relation: Relation, values: Sequence[str], share: float) -> str:
+        if table.query or not list(self.execute(_IS_STORED, [self.qualified(table.name)])):
+            return super().scatter(table, relation, values, share)
+        drawn = f"{relation.source} TABLESAMPLE BERNOULLI ({100 * share:.9f}) REPEATABLE (0)"
+        return replace(relation, source=drawn).select(values)
 
     def interrupt(self) -> None:
         with suppress(psycopg.Error):  # The server's own timeout is behind this.

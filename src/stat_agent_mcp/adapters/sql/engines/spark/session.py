@@ -121,6 +121,9 @@ class SparkSqlSession(SchemaSession):
         tail = f"ORDER BY rand({scope.seed}) LIMIT {scope.row_budget}"
         return self.run(relation.select(values, tail))
 
+    def scatter(self, table: Table, relation: Relation, values: Sequence[str], share: float) -> str:
+        return relation.where(f"rand(0) < {bound(share)}").select(values)
+
     def running_totals(
         self, statement: str, by: str, totals: Mapping[str, str], peers: Mapping[str, str] = {}
     ) -> Relation:

@@ -1,6 +1,8 @@
 """A SQLite file, opened so that nothing can write to it: its catalogue and its quick scans."""
 
+import json
 import os
+import random
 import sqlite3
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +19,7 @@ from stat_agent_mcp.adapters.sql.engines.sqlite.dialect import (
 )
 from stat_agent_mcp.adapters.sql.engines.sqlite.querying import SqliteQuerying
 from stat_agent_mcp.adapters.sql.faults import StatementError
-from stat_agent_mcp.adapters.sql.session import Record, Session
+from stat_agent_mcp.adapters.sql.session import Record, Session, is_drawn
 from stat_agent_mcp.adapters.sql.statements import (
     TRUE,
     Aggregation,
@@ -34,6 +36,7 @@ from stat_agent_mcp.domain.tables import Column, Table, TableEntry
 
 _ROWID_NAMES = ("rowid", "_rowid_", "oid")
 _MOST_SEPARATE_KEYS = 8
+_MOST_LOOKUPS = 100_000
 _HIDDEN_COLUMN = 1
 # A key may name its table in any case, and may leave the primary key's columns unsaid.
 _FOREIGN_KEYS = """
@@ -135,6 +138,17 @@ class SqliteSession(Session):
             start = found + 1
             yield record
 
+    def scatter(self, table: Table, relation: Relation, values: Sequence[str], share: float) -> str:
+        """Looks rows up by rowid, where that is quicker than a scan."""
+        if (rowid := self._rowids.get(table.name)) is None:
+            return super().scatter(table, relation, values, share)
+        low, high = self._rowid_span(table)
+        if (draws := round(share * (high + 1 - low))) > _MOST_LOOKUPS:
+            return relation.where(is_drawn(rowid, share)).select(values)
+        drawn = json.dumps(sorted(random.Random(0).sample(range(low, high + 1), draws)))
+        is_listed = f"{rowid} IN (SELECT value FROM json_each({bound(drawn)}))"
+        return self._in_rowid_order(relation).where(is_listed).select(values)
+
     def _aggregate_by_key(self, connection: sqlite3.Connection, whole: Aggregation) -> list[Record]:
         """SQLite's GROUP BY sorts every row, so scanning once for each of a few keys is quicker."""
 
@@ -157,11 +171,16 @@ class SqliteSession(Session):
             replace(whole, relation=whole.relation.where(f"NOT {any_of(separate)}"))
         )
 
-    def _rowid_ranges(self, table: Table) -> list[str]:
-        rowid, source, count = self._rowids[table.name], self.source(table), len(self._connections)
-        [(low, high)] = self.execute(
+    def _rowid_span(self, table: Table) -> Record:
+        rowid, source = self._rowids[table.name], self.source(table)
+        [span] = self.execute(
             f"SELECT (SELECT min({rowid}) FROM {source}), (SELECT max({rowid}) FROM {source})"
         )
+        return span
+
+    def _rowid_ranges(self, table: Table) -> list[str]:
+        rowid, count = self._rowids[table.name], len(self._connections)
+        low, high = self._rowid_span(table)
         if count == 1 or low is None:
             return [TRUE]
         edges = [low + (high + 1 - low) * part // count for part in range(count + 1)]
