@@ -17,7 +17,13 @@ from stat_agent_mcp.domain.fingerprints import summary_fingerprint
 from stat_agent_mcp.domain.regression.needs import DistinctRowsOf, LevelCountOf, Revisit
 from stat_agent_mcp.domain.summarising import distributions, needs
 from stat_agent_mcp.domain.summarising.measures import Measure, Measured, MeasuresOf
+from stat_agent_mcp.domain.summarising.order_statistics import (
+    DeviationsOf,
+    QuantilesOf,
+    WidestGapOf,
+)
 from stat_agent_mcp.domain.summarising.summaries import Moments
+from stat_agent_mcp.domain.summarising.survival import SurvivalOf
 from stat_agent_mcp.domain.summarising.terms import Constant, Difference, Number, RoundedDifference
 from stat_agent_mcp.domain.summarising.units import UnitMeansOf
 from tests import conftest
@@ -47,6 +53,15 @@ NEEDS = {
     "rows": needs.RowsOf(numbers=("y",), by="g"),
     "measures": MeasuresOf(
         by="k", measures=(Measure(numbers=("x", "y")), Measure(numbers=("g",), success="a"))
+    ),
+    "quantiles": QuantilesOf(numbers=("y",), by="k", count="w", quantile=0.7),
+    "deviations": DeviationsOf(numbers=("y",), by="k", count="w"),
+    "deviations of unit means": UnitMeansOf.of(DeviationsOf(numbers=("x",), by="k"), "y"),
+    "widest gap": WidestGapOf(numbers=("y",), by="k", groups=(1, 0)),
+    "counted gap": WidestGapOf(numbers=("x",), by="k", groups=(1, 0), count="w", sign=-1),
+    "survival": SurvivalOf(numbers=("y",), by="g", categories=("k",), event=1),
+    "survival of two": SurvivalOf(
+        numbers=("x",), by="k", groups=(1, 0), categories=("g",), event=1, count="w"
     ),
     "boxes": distributions.BoxesOf(numbers=("y",), by="k"),
     "bin counts": distributions.BinCountsOf(numbers=("y",), by="g", edges=(0.0, 1.0, 1e9 + 1)),

@@ -22,7 +22,7 @@ STORES = ["memory", "sqlite"]
 
 holding = MemoryStore(None).holding
 YES = TWO_GROUPS | {"success_value": 1}
-NEEDING_ROWS = {"levene_test", "shapiro_wilk_test", "log_rank_test"}
+NEEDING_ROWS = {"shapiro_wilk_test"}
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_a_refusal_names_the_test_that_fits(test_id, arguments, columns, fitting
 
 
 @pytest.mark.parametrize("test_id", CATALOGUE)
-def test_only_three_tests_are_bound_by_the_hard_limit_and_they_offer_a_sample(store, test_id):
+def test_only_one_test_is_bound_by_the_hard_limit_and_it_offers_a_sample(store, test_id):
     data = store.holding(**healthy_trial()).limited(default=100, hard=100)
     example = CATALOGUE[test_id].guide.example
 

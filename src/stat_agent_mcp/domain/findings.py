@@ -48,6 +48,8 @@ class GroupSummary(Model):
     successes: Sparse[int] = None
     proportion: Sparse[float] = None
     median: Sparse[Figure] = None
+    quantile: Sparse[Figure] = None
+    mean_absolute_deviation: Sparse[Figure] = None
     mean_rank: Sparse[float] = None
     events: Sparse[int] = None
     expected: Sparse[float] = None

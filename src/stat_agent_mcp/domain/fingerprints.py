@@ -16,7 +16,9 @@ from stat_agent_mcp.domain.regression.regressors import DistinctRows
 from stat_agent_mcp.domain.summarising.accounting import RowAccount
 from stat_agent_mcp.domain.summarising.distributions import Box, FencedRange
 from stat_agent_mcp.domain.summarising.measures import Measured, Measurements
+from stat_agent_mcp.domain.summarising.order_statistics import Deviations, RankedValues
 from stat_agent_mcp.domain.summarising.summaries import Moments, Products, RankedGroup, Ranks
+from stat_agent_mcp.domain.summarising.survival import Survival
 
 _ACCOUNT = (
     "rows_examined", "null_rows_excluded", "unselected_group_rows_excluded",
@@ -52,6 +54,13 @@ def _contents(summary: object) -> object:  # noqa: C901 - a case for each kind
             return [[ordered.n, ordered.at_rank], summary.whiskers, summary.bulk]
         case FencedRange():
             return [summary.lowest, summary.highest, summary.below, summary.above]
+        case RankedValues():
+            return [summary.n, summary.tie_sets]
+        case Deviations():
+            return [summary.median, summary.moments]
+        case Survival():
+            expected = [f"{math.pi * events:.8e}" for events in summary.expected]
+            return [summary.outcomes, summary.shortest_time, summary.medians, expected]
         case DistinctRows():
             labels = [[x.levels, x.codes.tolist()] for x in summary.factors.values()]
             return [labels, [x.tolist() for x in (*summary.numbers.values(), summary.counts)]]

@@ -37,7 +37,6 @@ if TYPE_CHECKING:
     import pandas as pd
     from scipy import optimize, special, stats
     from scipy.stats import contingency
-    from statsmodels.duration import hazard_regression, survfunc
     from statsmodels.stats import meta_analysis, multitest, oneway, proportion
 else:
     np = _LazyModule("numpy")
@@ -47,8 +46,6 @@ else:
     multitest = _LazyModule("statsmodels.stats.multitest")
     proportion = _LazyModule("statsmodels.stats.proportion")
     oneway = _LazyModule("statsmodels.stats.oneway")
-    hazard_regression = _LazyModule("statsmodels.duration.hazard_regression")
-    survfunc = _LazyModule("statsmodels.duration.survfunc")
     optimize = _LazyModule("scipy.optimize")
     special = _LazyModule("scipy.special")
     contingency = _LazyModule("scipy.stats.contingency")

@@ -1,20 +1,25 @@
 """The test of time until an event."""
 
-import warnings
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from stat_agent_mcp.domain import wording
+from stat_agent_mcp.domain.checks.caveats import Caveat, Remark
 from stat_agent_mcp.domain.errors import Code, StatError, degenerate_data
-from stat_agent_mcp.domain.findings import Finding, GroupSummary, Interval
-from stat_agent_mcp.domain.libraries import hazard_regression, np, stats, survfunc
-from stat_agent_mcp.domain.procedures import designs
+from stat_agent_mcp.domain.findings import Finding, GroupSummary
+from stat_agent_mcp.domain.libraries import np, stats
+from stat_agent_mcp.domain.procedures import designs, ratios
 from stat_agent_mcp.domain.procedures.arguments import OutcomeColumn, SecondColumn, SuccessValue
-from stat_agent_mcp.domain.procedures.base import INDEPENDENT_ROWS, Guide
-from stat_agent_mcp.domain.procedures.proportions import success_among
+from stat_agent_mcp.domain.procedures.base import INDEPENDENT_ROWS, Guide, Summarise
+from stat_agent_mcp.domain.procedures.rows_or_summary import rows_or_summary
+from stat_agent_mcp.domain.selection import Glimpse
 from stat_agent_mcp.domain.summarising.needs import RowsOf, Summarised
-from stat_agent_mcp.domain.summarising.summaries import Array, GroupedValues
-from stat_agent_mcp.domain.values import Label, label_of, quoted
+from stat_agent_mcp.domain.summarising.summaries import Counts, GroupedValues
+from stat_agent_mcp.domain.summarising.survival import Survival, SurvivalOf
+from stat_agent_mcp.domain.values import Label, label_of, label_order, listed, quoted
 
 _FEWEST_EVENTS = 10
+_FEWEST_EXPECTED = 2
 
 
 class LogRankTest(designs.SeveralGroups):
@@ -28,8 +33,9 @@ class LogRankTest(designs.SeveralGroups):
             "Leaving observation is unrelated to the risk of the event.",
         ),
         method="The time is `outcome_column`; `second_column` equals `success_value` where the "
-        "event happened. Kaplan-Meier medians and, for two groups, Cox's hazard ratio with Efron's "
-        "ties. It needs the rows, so past the hard limit it asks for a sample.",
+        "event happened, and every other value is censored. Kaplan-Meier medians and, for two "
+        "groups, Cox's hazard ratio with Efron's ties. `small_counts` is raised under "
+        f"{_FEWEST_EVENTS} events, or if a group is expected to have under {_FEWEST_EXPECTED}.",
         example={
             "outcome_column": "days",
             "second_column": "churned",
@@ -42,94 +48,177 @@ class LogRankTest(designs.SeveralGroups):
     second_column: SecondColumn
     success_value: SuccessValue = None
 
-    def need(self) -> RowsOf:
-        return RowsOf(
-            numbers=(self.outcome_column,),
-            by=self.grouping_column,
-            groups=self.groups,
-            categories=(self.second_column,),
-            binary=True,
-        )
+    @property
+    def event(self) -> Label | None:
+        return None if self.success_value is None else label_of(self.success_value)
 
-    def conclude(self, read: Summarised[GroupedValues]) -> Finding:
-        names = self.names_in(read.summary)
-        time, ended, group = self._columns(read.summary, [label_of(name) for name in names])
-        designs.require_group_sizes(
-            names, {label_of(x): (group == i).sum() for i, x in enumerate(names)}, 1
-        )
-        statistic = self._statistic(time, ended, group, len(names))
-        few = (
-            f"With only {ended.sum():.0f} events the p-value is a rough approximation. To compare "
-            "just how many had one, use fisher_exact_test."
-        )
+    def need(self) -> RowsOf:
+        return RowsOf(**self._columns())
+
+    def read(self, summarise: Summarise) -> Summarised[Any]:
+        return rows_or_summary(summarise, self.need(), self._sums())
+
+    def conclude(self, read: Summarised[GroupedValues | Survival]) -> Finding:
+        survival = self._survival(read.summary)
+        names = self.names_in(survival.outcomes)
+        self._require_events_and_times(survival)
+        sizes, events = _per_group(survival.outcomes), self._events(survival)
+        designs.require_group_sizes(names, sizes, 1)
+        if not survival.covariance.diagonal().all():
+            raise degenerate_data(
+                "A group has nobody at risk when the events happen, or they all happen at once, so "
+                "there is nothing to compare. Check the time and event columns."
+            )
+        excess = np.array([events[label] for label in survival.groups]) - survival.expected
+        # The excesses add up to 0, so one is left out: the largest group's loses the fewest digits.
+        kept = np.argsort(survival.covariance.diagonal())[:-1]
+        covariance = survival.covariance[np.ix_(kept, kept)]
+        statistic = excess[kept] @ np.linalg.solve(covariance, excess[kept])
+        places = [survival.groups.index(label_of(name)) for name in names]
         return Finding(
             **self.hypotheses(f"survival curve of {quoted(self.outcome_column)}"),
-            **(self._hazard_ratio(time, ended, group == 0, names) if len(names) == 2 else {}),
+            **self._hazard_ratio(survival, names),
             statistic=statistic,
             degrees_of_freedom=[len(names) - 1],
             p_value=stats.chi2.sf(statistic, len(names) - 1),
             success_value=designs.shown(self.success_value),
             group_summaries=[
-                _summary(x, time[group == i], ended[group == i]) for i, x in enumerate(names)
+                GroupSummary(
+                    group_value=designs.shown(name),
+                    sample_size=sizes[label_of(name)],
+                    events=events[label_of(name)],
+                    expected=survival.expected[place],
+                    median=survival.medians[place],
+                )
+                for name, place in zip(names, places, strict=True)
             ],
-            warnings=[few] if ended.sum() < _FEWEST_EVENTS else [],
         )
 
-    def _columns(self, values: GroupedValues, labels: list[Label]) -> tuple[Array, Array, Array]:
-        event = success_among(
-            [status for _, status in values], self.success_value, self.second_column
+    def summary(self, finding: Finding) -> str:
+        event = f"{quoted(self.second_column)} = {quoted(self.success_value)}"
+        p, groups = wording.p_in_words(finding.p_value, self.alpha), finding.group_summaries
+        is_clear = finding.p_value < self.alpha
+        by_risk = sorted(groups, key=lambda x: (x.events or 0) / (x.expected or 1))
+        if finding.confidence_interval is None:
+            ends = by_risk[-1], by_risk[0]
+            counts = "; ".join(
+                f"{quoted(x.group_value)} had {x.events:,} event(s) where equal risks would give "
+                f"{wording.plain(x.expected or 0)}"
+                for x in ends
+            )
+            opening = "The groups differ" if is_clear else "No clear difference"
+            extremes = f"Of {len(groups)} groups, at the extremes, " if len(groups) > 2 else ""
+            return (
+                f"{opening} in the time to {event} ({p}). {extremes}{counts}.{self._medians(ends)}"
+            )
+        first, second = (quoted(x.group_value) for x in groups)
+        opening = ratios.verdict(
+            finding,
+            self.alpha,
+            higher=f"{event} comes sooner in {first} than in {second}",
+            lower=f"{event} comes later in {first} than in {second}",
+            subject=f"in the time to {event}",
         )
-        sizes = [len(times) for times in values.values()]
-        time = np.concatenate(list(values.values()))
-        if time.min() < 0:
+        return (
+            f"{opening}: at any moment, the risk in {first} is "
+            f"{ratios.times(finding, self.alpha, f'that in {second}')}.{self._medians(groups)}"
+        )
+
+    def diagnose(
+        self, read: Summarised[GroupedValues | Survival], glimpse: Glimpse
+    ) -> Iterator[Remark]:
+        yield from super().diagnose(read, glimpse)
+        survival = self._survival(read.summary)
+        fewest, name = min(zip(survival.expected, map(quoted, survival.groups), strict=True))
+        if (events := sum(self._events(survival).values())) < _FEWEST_EVENTS:
+            yield Caveat(
+                f"With only {events} events the p-value is a rough approximation. To compare just "
+                "how many had one, use fisher_exact_test.",
+                code="small_counts",
+            )
+        elif fewest < _FEWEST_EXPECTED:
+            yield Caveat(
+                f"At equal risks, group {name} would have only {wording.plain(fewest, 2)} "
+                "event(s), so the p-value is a rough approximation and may be too small.",
+                code="small_counts",
+            )
+        if len(censored := [x for x in _outcomes(survival) if x != self.event]) > 1:
+            yield (
+                f"In {quoted(self.second_column)}, {listed(censored, most=8)} were all censored: "
+                f"counted as not having had {quoted(self.success_value)} yet. If one of them rules "
+                "it out, the risks are among those still able to have it, and the medians are "
+                "too short."
+            )
+
+    def _columns(self) -> dict[str, Any]:
+        return {
+            "numbers": (self.outcome_column,),
+            "by": self.grouping_column,
+            "groups": self.groups,
+            "categories": (self.second_column,),
+        }
+
+    def _sums(self) -> SurvivalOf:
+        return SurvivalOf(**self._columns(), event=self.event)
+
+    def _survival(self, summary: GroupedValues | Survival) -> Survival:
+        if isinstance(summary, Survival):
+            return summary
+        return self._sums().from_rows({key: (x, np.ones(len(x))) for key, x in summary.items()})
+
+    def _events(self, survival: Survival) -> dict[Label, int]:
+        return _per_group({key: n * (key[1] == self.event) for key, n in survival.outcomes.items()})
+
+    def _require_events_and_times(self, survival: Survival) -> None:
+        if self.event not in (outcomes := _outcomes(survival)):
+            value = self.success_value
+            fault = "is required" if value is None else f"{quoted(value)} never occurs"
+            raise StatError(
+                Code.INVALID_SUCCESS_VALUE,
+                f"success_value {fault}. Say which value of {quoted(self.second_column)} is the "
+                f"event; the rows included hold {listed(outcomes)}.",
+            )
+        if survival.shortest_time < 0:
             raise StatError(
                 Code.INVALID_OUTCOME_VALUE,
                 f"Column {quoted(self.outcome_column)} holds negative times. Correct them, or "
                 "leave them out with where.",
             )
-        ended = np.repeat([float(status == event) for _, status in values], sizes)
-        return time, ended, np.repeat([float(labels.index(name)) for name, _ in values], sizes)
 
-    def _statistic(self, time: Array, ended: Array, group: Array, groups: int) -> float:
-        first_event = time[ended == 1].min()
-        is_comparable = len(set(group[time >= first_event])) == groups
-        if (
-            not is_comparable
-            or ((time == first_event) & (ended == 1)).sum() == (time >= first_event).sum()
-        ):
-            raise degenerate_data(
-                "A group has nobody at risk when the events happen, or they all happen at once, so "
-                "there is nothing to compare. Check the time and event columns."
-            )
-        return float(survfunc.survdiff(time, ended, group)[0])
-
-    def _hazard_ratio(self, time: Array, ended: Array, is_first: Any, names: Any) -> dict[str, Any]:
-        # The ratio is finite only if each group has an event while the other is still at risk.
-        for own in (is_first, ~is_first):
-            if not (ended[own] * (time[own] <= time[~own].max())).any():
-                return {}
-        with warnings.catch_warnings(action="ignore"):
-            fit = hazard_regression.PHReg(time, is_first[:, None] * 1.0, ended, ties="efron").fit()
-        lower, upper = np.exp(fit.conf_int(self.alpha)[0])
+    def _hazard_ratio(self, survival: Survival, names: Sequence[Label]) -> dict[str, Any]:
+        if survival.cox is None:
+            return {}
+        log_ratio, error = survival.cox
+        if label_of(names[0]) != survival.groups[0]:
+            log_ratio = -log_ratio
         return {
             "estimate_name": f"hazard ratio of {' to '.join(map(quoted, names))}",
-            "estimate": np.exp(fit.params[0]),
-            "confidence_interval": Interval(
-                lower=lower, upper=upper, level=1 - self.alpha, method="cox_wald"
+            "estimate": np.exp(log_ratio),
+            "confidence_interval": ratios.log_interval(
+                log_ratio, error, self.alpha, "two_sided", "cox_wald"
             ),
             "effect_size_name": "log_hazard_ratio",
-            "effect_size": fit.params[0],
+            "effect_size": log_ratio,
             "effect_size_direction": "positive when the first group has the event sooner",
         }
 
+    def _medians(self, groups: Sequence[GroupSummary]) -> str:
+        if not (known := [x.median for x in groups if x.median is not None]):
+            return ""
+        written = dict(zip(known, wording.apart(*known), strict=True))
+        medians = (
+            f"{'not reached' if x.median is None else written[x.median]} in {quoted(x.group_value)}"
+            for x in groups
+        )
+        return f" The median of {quoted(self.outcome_column)} is {' and '.join(medians)}."
 
-def _summary(name: Label, time: Array, ended: Array) -> GroupSummary:
-    curve = stats.ecdf(stats.CensoredData.right_censored(time, ended == 0)).sf
-    # Where the curve rests on one half exactly, the median is the middle of that step, as in R.
-    reached, passed = (curve.quantiles[curve.probabilities < 0.5 + e][:1] for e in (1e-9, -1e-9))
-    return GroupSummary(
-        group_value=designs.shown(name),
-        sample_size=len(time),
-        events=int(ended.sum()),
-        median=float(np.append(reached, passed).mean()) if len(reached) else None,
-    )
+
+def _outcomes(survival: Survival) -> list[Label]:
+    return sorted({outcome for _, outcome in survival}, key=label_order)
+
+
+def _per_group(counts: Counts) -> dict[Label, int]:
+    totals: dict[Label, int] = {}
+    for (group, _), cases in counts.items():
+        totals[group] = totals.get(group, 0) + cases
+    return totals

@@ -175,3 +175,62 @@ def log_rank_test(data: Inputs) -> Figures:
     covariance = (np.diag(share @ weight) - (share * weight) @ share.T)[1:, 1:]
     statistic = excess @ np.linalg.solve(covariance, excess)
     return Figures(statistic, stats.chi2.sf(statistic, len(data.samples) - 1))
+
+
+def mantel_haenszel_test(data: Inputs) -> Figures:
+    cells = [
+        data.second[x.index[(x == data.success) == is_success]].value_counts()
+        for x in data.samples
+        for is_success in (True, False)
+    ]
+    tables = pd.concat(cells, axis=1, sort=False).fillna(0).to_numpy(float)
+    a, b, c, d = tables[tables.sum(axis=1) > 1].T
+    n = a + b + c + d
+    variance = ((a + b) * (c + d) * (a + c) * (b + d) / (n**2 * (n - 1))).sum()
+    r, s = (a * d / n).sum(), (b * c / n).sum()
+    z = (r - s) / np.sqrt(variance)
+    tails = {"less": stats.norm.cdf(z), "greater": stats.norm.sf(z)}
+    return Figures(z**2, tails.get(data.side, 2 * min(tails.values())), r / s if s else None)
+
+
+def kolmogorov_smirnov_test(data: Inputs) -> Figures:
+    """SciPy's sides are of the cumulative share, which is greater where the values are less."""
+    side = {"less": "greater", "greater": "less"}.get(data.side, data.side)
+    return Figures(*stats.ks_2samp(*data.samples, alternative=side))
+
+
+def quantile_bound(sample: Any, share: float, outward: int) -> Any:
+    """A quantile's lower (-1) or upper (1) confidence bound, as a function of a z-score.
+
+    It joins up the values at a grid of ranks, each at the z-score of its binomial chance.
+    """
+    x, n = np.sort(sample), len(sample)
+    steps = np.array([*np.arange(15) / 4, 4, 5, 6.5, 8.5, 12, 18, 27, 38])
+    grid = np.floor(n * share + np.append(steps, -steps) * np.sqrt(n * share * (1 - share)))
+    places = [0, n - 1, np.floor((n - 1) * share), np.ceil((n - 1) * share), *grid]
+    knots = set()
+    for value in x[np.clip(places, 0, n - 1).astype(int)]:
+        first, last = np.searchsorted(x, value) + 1, np.searchsorted(x, value, "right")
+        beside = [] if first == last else [first - 1 if outward > 0 else last + 1]
+        knots |= {(rank, value) for rank in (first, last, *beside) if 0 < rank <= n}
+    ranks, values = np.array(sorted(knots)).T
+    above, below = stats.binom.cdf(ranks - 1, n, share), stats.binom.sf(ranks - 1, n, share)
+    z = np.where(above < below, stats.norm.ppf(above), stats.norm.isf(below)).clip(-38.5, 38.5)
+    past_the_end: Any = {"right" if outward > 0 else "left": outward * np.inf}
+    widest, estimate = np.maximum if outward > 0 else np.minimum, np.quantile(x, share)
+    return lambda at: widest(np.interp(outward * at, z, values, **past_the_end), estimate)
+
+
+def quantile_test(data: Inputs) -> Figures:
+    """z is the radius of the largest circle of z-scores in which the higher group stays higher."""
+    share, (first, second) = data.request["quantile"], data.samples
+    estimate = np.quantile(first, share) - np.quantile(second, share)
+    high, low = (first, second) if estimate > 0 else (second, first)
+    lower, upper = quantile_bound(high, share, -1), quantile_bound(low, share, 1)
+    angles, z = np.linspace(0, np.pi / 2, 361), 0.0
+    for step in 37.5 / 2 ** np.arange(1, 56):
+        if all(lower((z + step) * np.cos(angles)) > upper((z + step) * np.sin(angles))):
+            z += step
+    z *= np.sign(estimate)
+    tails = {"less": stats.norm.cdf(z), "greater": stats.norm.sf(z)}
+    return Figures(z, tails.get(data.side, 2 * min(tails.values())) if estimate else 1, estimate)

@@ -1,7 +1,7 @@
 """Quartiles and bins, over every included row."""
 
-from bisect import bisect, bisect_left
-from collections.abc import Mapping, Sequence
+from bisect import bisect
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import accumulate
 from typing import TypeVar
 
@@ -24,6 +24,7 @@ from stat_agent_mcp.domain.summarising.distributions import (
     OrderStatistics,
 )
 from stat_agent_mcp.domain.summarising.needs import MomentsOf, Summarised
+from stat_agent_mcp.domain.summarising.order_statistics import RankedValues, TieSet
 from stat_agent_mcp.domain.summarising.summaries import Array, Key, Moments
 
 T = TypeVar("T")
@@ -34,9 +35,11 @@ def boxes(rows: SelectedRows, need: BoxesOf) -> Summarised[dict[Key, Box]]:
     included = included_rows(rows, need)
     if not included.counts:
         return included.summarised({})
-    values = _marked(included)
-    ordered = _order_statistics(rows.session, values, list(included.counts.values()))
-    ranges = _fenced_ranges(rows.session, values, ordered)
+    ordered = [
+        OrderStatistics(own.n, {rank: own.at(rank) for rank in OrderStatistics.ranks(own.n)})
+        for own in ranked_values(included, OrderStatistics.ranks)
+    ]
+    ranges = _fenced_ranges(rows.session, marked(included), ordered)
     return included.summarised(
         {key: Box(ordered[g], *ranges[g]) for g, key in enumerate(included.counts)}
     )
@@ -77,7 +80,7 @@ def _cell_moments(
     """Each origin serves from its own cell up to the next cell that has one."""
     cells, fence = sorted(origins), session.dialect.optimization_fence
     starts = [float(origins[cell][0]) for cell in cells]
-    origin = _lookup("cell", [*map(str, cells[1:])], [*map(bound, starts)])
+    origin = lookup("cell", [*map(str, cells[1:])], [*map(bound, starts)])
     shifted = nested(binned.select(["cell", "y", f"y - {origin} AS d"], fence))
     sums = ["cell", "count(*)", "sum(d)", "sum(d * d)", "min(y)", "max(y)"]
     moments = {}
@@ -88,40 +91,31 @@ def _cell_moments(
     return moments
 
 
-def _order_statistics(
-    session: Session, values: Relation, sizes: Sequence[int]
-) -> list[OrderStatistics]:
-    """One sort by group and value. After a group of 10 rows, rank 3 of the next is at place 13."""
-    starts = [0, *accumulate(sizes)]
-    places = [starts[g] + rank for g, n in enumerate(sizes) for rank in OrderStatistics.ranks(n)]
-    found = _values_at(session, values, places)
-    require_same_rows(dict(enumerate(starts[1:])), {g: up_to for up_to, g, _ in found})
-    ends = [up_to for up_to, _, _ in found]
-    return [
-        OrderStatistics(
-            n, {r: found[bisect_left(ends, start + r)][2] for r in OrderStatistics.ranks(n)}
-        )
-        for start, n in zip(starts, sizes, strict=False)
-    ]
+def ranked_values(
+    included: IncludedRows, ranks_of: Callable[[int], Iterable[int]]
+) -> list[RankedValues]:
+    """For each key, the tie sets that hold some ranks, of which its last must be one.
 
-
-def _values_at(
-    session: Session, values: Relation, places: Sequence[int]
-) -> list[tuple[int, int, float]]:
-    """(last place, group, value) of each run of equal values that holds one of the places.
-
-    Any run after the last place comes back too, which shows that rows were added.
+    One sort by group and value. After a group of 10 cases, rank 3 of the next is at place 13.
     """
-    marks = [*map(str, places)]
-    tied = values.select(["g", "x", f"{session.dialect.double('count(*)')} AS t"], "GROUP BY g, x")
+    session, sizes = included.rows.session, list(included.counts.values())
+    starts = [0, *accumulate(sizes)]
+    marks = [str(starts[g] + rank) for g, n in enumerate(sizes) for rank in sorted({*ranks_of(n)})]
+    cases = session.dialect.double("sum(w)" if included.need.count else "count(*)")
+    tied = marked(included).select(["g", "x", f"{cases} AS t"], "GROUP BY g, x")
+    # Any tie set after the last place comes back too, which shows that rows were added.
     covering = session.running_counts(tied).where(
-        f"up_to >= {_lookup('up_to - t', marks, [*marks, '0'])}"
+        f"up_to >= {lookup('up_to - t', marks, [*marks, '0'])}"
     )
-    found = list(
-        session.run(covering.select(["up_to", "g", "x"], session.dialect.limit(len(marks) + 1)))
-    )
+    limit = session.dialect.limit(len(marks) + 1)
+    found = sorted(map(tuple, session.run(covering.select(["up_to", "t", "g", "x"], limit))))
     require_same_rows([], [record for record in found if None in record])
-    return sorted((round(up_to), g, float(x)) for up_to, g, x in found)
+    require_same_rows(dict(enumerate(starts[1:])), {g: up_to for up_to, _, g, _ in found})
+    tie_sets: list[list[TieSet]] = [[] for _ in sizes]
+    for up_to, t, g, x in found:
+        last = round(up_to) - starts[g]
+        tie_sets[g].append(TieSet(last - round(t) + 1, last, float(x)))
+    return [RankedValues(n, tuple(own)) for n, own in zip(sizes, tie_sets, strict=True)]
 
 
 def _fenced_ranges(
@@ -132,7 +126,7 @@ def _fenced_ranges(
         return [[FencedRange(*fence, 0, 0) for fence in own.fences] for own in order_statistics]
     groups, aggregates = [*map(str, range(1, len(order_statistics)))], []
     for fences in zip(*(own.fences for own in order_statistics), strict=True):
-        low, high = (_lookup("g", groups, [*map(bound, end)]) for end in zip(*fences, strict=True))
+        low, high = (lookup("g", groups, [*map(bound, end)]) for end in zip(*fences, strict=True))
         aggregates += [f"min({when(f'x >= {low}', 'x')})", f"max({when(f'x <= {high}', 'x')})"]
         aggregates += [f"count({when(beyond, '1')})" for beyond in (f"x < {low}", f"x > {high}")]
     statement = values.select(["g", "count(*)", *aggregates], "GROUP BY g ORDER BY g")
@@ -143,33 +137,38 @@ def _fenced_ranges(
     ]
 
 
-def _marked(included: IncludedRows) -> Relation:
-    """Each included row's first number as x, its last as y, and as g the position of its key."""
+def marked(included: IncludedRows) -> Relation:
+    """Each included row's first number as x, its last as y, and as g the position of its key.
+
+    Where the need has a count, that is w.
+    """
     rows, dialect = included.rows, included.rows.dialect
     # As doubles, or an integer past 2^53 could fall outside a fence that was rounded from it.
     x, y = (dialect.double(included.numbers[included.need.numbers[at]]) for at in (0, -1))
-    columns = aliased({"x": x, "y": y, "g": included.key_position})
-    marked = nested(rows.relation.select(columns, dialect.optimization_fence))
+    frequency = {"w": included.frequency} if included.need.count else {}
+    columns = aliased({"x": x, "y": y, "g": included.key_position} | frequency)
+    values = nested(rows.relation.select(columns, dialect.optimization_fence))
+    values = values.where("w > 0") if frequency else values
     if included.census.account.includes_every_row:
-        return marked
+        return values
     # Unlike `included.relation`, this does not parse text a second time in order to filter.
-    return marked.where("x IS NOT NULL AND y IS NOT NULL AND g IS NOT NULL")
+    return values.where("x IS NOT NULL AND y IS NOT NULL AND g IS NOT NULL")
 
 
 def _binned(included: IncludedRows, edges: Sequence[float]) -> Relation:
     """Each row's last number as y, and as `cell` one index for its key and its bin together."""
     bins, fence = len(edges) + 1, included.rows.dialect.optimization_fence
-    index = _lookup("x", [*map(bound, edges)], [*map(str, range(bins))])
-    return nested(_marked(included).select(["y", f"g * {bins} + {index} AS cell"], fence))
+    index = lookup("x", [*map(bound, edges)], [*map(str, range(bins))])
+    return nested(marked(included).select(["y", f"g * {bins} + {index} AS cell"], fence))
 
 
-def _lookup(name: str, edges: Sequence[str], answers: Sequence[str]) -> str:
+def lookup(name: str, edges: Sequence[str], answers: Sequence[str]) -> str:
     """A binary search in nested CASEs. Dividing by a width could round 0.3 into the wrong bin."""
     if not edges:
         return answers[0]
     middle = len(edges) // 2
-    below = _lookup(name, edges[:middle], answers[: middle + 1])
-    above = _lookup(name, edges[middle + 1 :], answers[middle + 1 :])
+    below = lookup(name, edges[:middle], answers[: middle + 1])
+    above = lookup(name, edges[middle + 1 :], answers[middle + 1 :])
     return when(f"{name} < {edges[middle]}", below, above)
 
 
