@@ -89,7 +89,7 @@ MOVED = {
     "domain.charts.specifications": "Step=PeriodMean",
     "domain.charts.spread": ".box .histogram",
     "domain.charts.trend": ".periods",
-    "domain.checks.diagnostics": ".outliers",
+    "domain.checks.outliers": ".diagnostics",
     "domain.experiments.readout": ".allocation",
     "domain.filters": "domain.checks.filter_warnings",
     "domain.fingerprints": ".receipts",
@@ -98,7 +98,6 @@ MOVED = {
     "domain.planning": ".baselines Design=PowerAnalysis MeanDesign=MeanPower "
     "ProportionDesign=ProportionPower",
     "domain.procedures.designs": ".rank_inference",
-    "domain.procedures.exact_counts": ".odds_ratio",
     "domain.procedures.inference": ".rank_inference",
     "domain.procedures.post_hoc": ".studentized_range",
     "domain.procedures.proportions": ".binary",

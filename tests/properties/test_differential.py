@@ -19,6 +19,7 @@ from stat_agent_mcp.domain.summarising import distributions, needs
 from stat_agent_mcp.domain.summarising.measures import Measure, Measured, MeasuresOf
 from stat_agent_mcp.domain.summarising.summaries import Moments
 from stat_agent_mcp.domain.summarising.terms import Constant, Difference, Number, RoundedDifference
+from stat_agent_mcp.domain.summarising.totals import TotalsOf
 from stat_agent_mcp.domain.summarising.units import UnitMeansOf
 from tests import conftest
 from tests.support.samples import offsets, quarters
@@ -40,6 +41,11 @@ NEEDS = {
     "counted ranks": needs.RanksOf(numbers=("y",), by="g", groups=("a", "A"), count="w"),
     "unit means": UnitMeansOf.of(needs.MomentsOf(numbers=("x", "y"), count="w"), "g"),
     "ranks of unit means": UnitMeansOf.of(needs.RanksOf(numbers=("x",), by="k"), "y"),
+    "totals": TotalsOf(numbers=("x",), terms=(X,), by="k", weight="w"),
+    "clustered totals": TotalsOf(categories=("k",), unit="g", count="w"),
+    "totals of unit means": TotalsOf(
+        numbers=("k",), terms=(Number("k"),), by="w", unit="g", of_unit_means=True
+    ),
     "ranks": needs.RanksOf(numbers=("y",), by="g"),
     "ranks of two groups": needs.RanksOf(numbers=("x",), by="k", groups=(0, 1)),
     "signed ranks": needs.SignedRanksOf(numbers=("x", "y"), term=RoundedDifference(X, Y)),

@@ -38,6 +38,8 @@ class Interval(Model):
 class ValueCount(Model):
     value: Scalar
     count: int
+    proportion: Sparse[float] = None
+    """Its weighted share of its group, where that is not simply the count's."""
 
 
 class GroupSummary(Model):

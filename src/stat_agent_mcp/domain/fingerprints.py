@@ -17,6 +17,7 @@ from stat_agent_mcp.domain.summarising.accounting import RowAccount
 from stat_agent_mcp.domain.summarising.distributions import Box, FencedRange
 from stat_agent_mcp.domain.summarising.measures import Measured, Measurements
 from stat_agent_mcp.domain.summarising.summaries import Moments, Products, RankedGroup, Ranks
+from stat_agent_mcp.domain.summarising.totals import Totals
 
 _ACCOUNT = (
     "rows_examined", "null_rows_excluded", "unselected_group_rows_excluded",
@@ -52,6 +53,10 @@ def _contents(summary: object) -> object:  # noqa: C901 - a case for each kind
             return [[ordered.n, ordered.at_rank], summary.whiskers, summary.bulk]
         case FencedRange():
             return [summary.lowest, summary.highest, summary.below, summary.above]
+        case Totals():
+            figures = np.concatenate([summary.origins, summary.sums, summary.products], axis=None)
+            rounded = [f"{math.pi * figure:.7e}" for figure in figures + 0.0]
+            return [summary.cases, summary.units, summary.unit_count, rounded]
         case DistinctRows():
             labels = [[x.levels, x.codes.tolist()] for x in summary.factors.values()]
             return [labels, [x.tolist() for x in (*summary.numbers.values(), summary.counts)]]

@@ -25,6 +25,17 @@ _PEOPLE = "user|customer|client|player|member|visitor|account|patient|subject|pa
 _THINGS = "row|record|session|order|device|event|item|product|transaction"
 _IDENTIFIER = re.compile(rf"(\b(id|uid|uuid|guid)|\b({_PEOPLE}|{_THINGS})id)$|^id\b")
 _PERSON = re.compile(_PEOPLE)
+_TIME = re.compile(
+    r"(calendar |fiscal )?(date|day|week|month|quarter|year|period)( (no|num|number|index))?"
+)
+_COUNT = re.compile(
+    r"n|freq|frequency|counts?|cnt|tally|(n|num|number of|row|case) (rows|cases|obs|count)"
+)
+_WEIGHT = re.compile(r"w|wt|wgt|weights?")
+_SAMPLING_WEIGHT = re.compile(
+    r"(sampl(e|ing)|survey|design|final|person|per|hh|household|post ?strat\w*|rak(e|ed|ing)|p) ?"
+    r"(weights?|wght|wgt|wt)|pw|wtss\w*|wt(mec|int) yr"
+)
 
 
 def resolve(name: str, known: Collection[str], missing: Code) -> str:
@@ -64,6 +75,24 @@ def is_like_an_id(column: str) -> bool:
 def may_name_a_unit(column: str) -> bool:
     """Whether equal values probably mean the same person or thing."""
     return is_like_an_id(column) or bool(_PERSON.fullmatch(_words(column)))
+
+
+def may_name_a_time(column: str) -> bool:
+    return bool(_TIME.fullmatch(_words(column)))
+
+
+def may_name_a_count(column: str) -> bool:
+    return bool(_COUNT.fullmatch(_words(column)))
+
+
+def may_name_a_weight(column: str) -> bool:
+    """It could as well be a body's or a parcel's."""
+    return bool(_WEIGHT.fullmatch(_words(column)))
+
+
+def names_a_sampling_weight(column: str) -> bool:
+    words = _words(column)
+    return words != "final weight" and bool(_SAMPLING_WEIGHT.fullmatch(words))
 
 
 def _words(column: str) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from stat_agent_mcp.domain.checks.diagnostics import unreliable_means
+from stat_agent_mcp.domain.checks.outliers import unreliable_means
 from stat_agent_mcp.domain.errors import StatError, degenerate_data, invalid_request
 from stat_agent_mcp.domain.libraries import optimize, stats
 from stat_agent_mcp.domain.procedures.proportions import success_among

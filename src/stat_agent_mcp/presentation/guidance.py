@@ -5,6 +5,7 @@ import json
 from stat_agent_mcp.domain.procedures.base import Procedure
 from stat_agent_mcp.domain.procedures.catalogue import CATALOGUE
 
+_FEW_TAKERS = 3
 _COMMON_ARGUMENTS = set(Procedure.model_fields)
 
 WORKFLOW = (
@@ -28,12 +29,9 @@ def exclusions() -> str:
 
 
 def takers(argument: str) -> str:
-    """Which tests take an argument, in the shorter of two ways to say it."""
+    """Which tests take an argument, where they are few. A refusal tells of the rest."""
     taking = [test_id for test_id, test in CATALOGUE.items() if argument in test.model_fields]
-    others = [test_id for test_id in CATALOGUE if test_id not in taking]
-    if len(taking) <= len(others):
-        return f"Only for {', '.join(taking)}."
-    return f"Not for {', '.join(others)}." if others else ""
+    return f"Only for {', '.join(taking)}." if len(taking) <= _FEW_TAKERS else ""
 
 
 def page(test: type[Procedure]) -> str:

@@ -44,7 +44,7 @@ class AnalyzeExperiment:
         with examining(self.repository, self.select, request, deadline) as rows:
             experiment = request.checked_against(rows.table)
             need, by_segment = experiment.need(), experiment.need(by_segment=True)
-            rows.admit(by_segment, None if need.unit else _NAME_THE_UNIT)
+            rows.admit(by_segment)
             whole = rows.summarise(need)
             segments = rows.summarise(by_segment) if by_segment.categories else None
             rows.vet(need, whole, "error")

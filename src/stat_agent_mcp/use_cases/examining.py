@@ -1,24 +1,33 @@
 """What every analysis does with its rows: select, refuse secrets, vet, warn, write the receipt."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
 from stat_agent_mcp.domain.checks import diagnostics
+from stat_agent_mcp.domain.checks.caveats import Caveat
+from stat_agent_mcp.domain.checks.question import Question
+from stat_agent_mcp.domain.checks.sample import Sample
+from stat_agent_mcp.domain.checks.structure import columns_to_sample, structure_of
 from stat_agent_mcp.domain.checks.vetting import OnInvalid, refuse_secrets, vet
 from stat_agent_mcp.domain.deadline import Deadline
+from stat_agent_mcp.domain.errors import StatError
 from stat_agent_mcp.domain.receipts import Receipt
 from stat_agent_mcp.domain.selection import Glimpse, RowArguments, Selection
-from stat_agent_mcp.domain.summarising.needs import Need, S, Summarised
-from stat_agent_mcp.domain.wire.results import Trace
+from stat_agent_mcp.domain.summarising.needs import SAMPLE_ROWS, Need, S, SampleOf, Summarised
+from stat_agent_mcp.domain.wire.models import parse
+from stat_agent_mcp.domain.wire.results import Analysis, Concern, Trace
 from stat_agent_mcp.ports.repository import Repository, Summaries
 from stat_agent_mcp.use_cases.selecting import SelectRows
 
 Data = TypeVar("Data", bound=Summaries)
+Request = TypeVar("Request", bound=RowArguments)
+Result = TypeVar("Result", bound=Analysis)
+_MOST_TRIES = 3
 
 
 class Examination(Generic[Data]):
-    """One analysis's rows. Most analyses call `read` and then `trace`.
+    """One analysis's rows. Most analyses call `read`, then `trace`, then `understand`.
 
     One that reads in its own way calls `admit` before it does, and `vet` after.
     """
@@ -28,23 +37,21 @@ class Examination(Generic[Data]):
         self.glimpse: Glimpse = {}
         """Of the admitted columns."""
         self.warnings = list(selection.warnings)
-        self._dependence: list[str] = []
+        self.sample = Sample({}, 0)
+        """What `understand` drew."""
 
-    def read(self, need: Need[S], on_invalid: OnInvalid, if_units_repeat: str) -> Summarised[S]:
-        self.admit(need, if_units_repeat)
+    def read(self, need: Need[S], on_invalid: OnInvalid) -> Summarised[S]:
+        self.admit(need)
         read = self.summarise(need)
         self.vet(need, read, on_invalid)
         return read
 
-    def admit(self, need: Need[Any], if_units_repeat: str | None) -> None:
-        """`if_units_repeat` is the advice to give then, or None where the method allows for it."""
+    def admit(self, need: Need[Any]) -> None:
         refuse_secrets(need)
         for name in need.columns:
             self.table.usable_column(name)  # Every repository then refuses a misspelling alike.
-        units = diagnostics.unit_columns(self.table, need) if if_units_repeat else []
         # Before the scan and with its columns, so that the scan is planned from the same rows.
-        self.glimpse = self.data.glimpse(self.selection, [*need.columns, *units])
-        self._dependence = [*diagnostics.repeated_units(units, self.glimpse, if_units_repeat or "")]
+        self.glimpse = self.data.glimpse(self.selection, need.columns)
 
     def summarise(self, need: Need[S]) -> Summarised[S]:
         refuse_secrets(need)
@@ -61,12 +68,11 @@ class Examination(Generic[Data]):
         self.warnings += [
             *read.extraction.warnings(),
             *vet(need, read.census, on_invalid),
-            *self._dependence,
             *diagnostics.identifiers_as_outcomes(need.numbers if outcomes is None else outcomes),
         ]
 
     def trace(self, tool: str, arguments: Mapping[str, Any], read: Summarised[Any]) -> Trace:
-        """Last, since it lists the SQL that ran. `arguments` have every default spelled out."""
+        """After the figures, as it lists their SQL. `arguments` have every default spelled out."""
         request, account = {**self.selection.arguments(), **arguments}, read.census.account
         provenance = self.data.provenance(self.table)
         return Trace(
@@ -77,6 +83,13 @@ class Examination(Generic[Data]):
             receipt=Receipt.of(tool, request, [read.summary, account], provenance),
         )
 
+    def understand(self, question: Question, read: Summarised[Any]) -> list[Caveat]:
+        """What the rows are, where that is not what the method takes them for."""
+        population = read.extraction.rows_examined
+        need = SampleOf(stored=columns_to_sample(self.table, question), population=population)
+        self.sample = Sample(self.summarise(need).summary, population)
+        return structure_of(self.sample, question)
+
 
 @contextmanager
 def examining(
@@ -84,3 +97,31 @@ def examining(
 ) -> Iterator[Examination[Data]]:
     with repository.read(deadline) as data:
         yield Examination(data, select(data, request))
+
+
+def with_tried_calls(
+    analyse: Callable[[Request, Deadline], Result], request: Request, deadline: Deadline
+) -> Result:
+    """On a small table each better call is run, and dropped if it fails or mends nothing."""
+
+    def tried(concern: Concern) -> Concern:
+        call = concern.better_call
+        for _ in range(_MOST_TRIES):
+            if call is None:
+                break
+            try:
+                better = analyse(
+                    parse(type(request), call.arguments, call.tool), deadline.share(0.5)
+                )
+            except StatError:
+                break
+            remaining = [x for x in better.concerns if x.code == concern.code and x.serious]
+            if not remaining:
+                return concern.model_copy(update={"better_call": call})
+            call = remaining[0].better_call  # A pupil's class may lie within a school.
+        return concern.model_copy(update={"better_call": None})
+
+    result = analyse(request, deadline)
+    if (trace := result.trace()) is None or trace.rows_examined > SAMPLE_ROWS:
+        return result
+    return result.model_copy(update={"concerns": [*map(tried, result.concerns)]})

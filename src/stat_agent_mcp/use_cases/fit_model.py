@@ -38,8 +38,7 @@ class FitModel:
     def __call__(self, request: FitModelRequest, deadline: Deadline) -> FittedModel:
         with examining(self.repository, self.select, request, deadline) as rows:
             plan = _plan(rows.data, rows.selection, request)
-            allows_for_repeats = request.cluster_column or request.random_intercept
-            rows.admit(plan.rows_need, None if allows_for_repeats else "Pass it as cluster_column.")
+            rows.admit(plan.rows_need)
             fitted = ModelReading(rows.data, rows.selection, plan).fitted(deadline)
             rows.vet(plan.rows_need, fitted.read, request.on_invalid)
             trace = rows.trace("fit_model", plan.arguments(), fitted.read)

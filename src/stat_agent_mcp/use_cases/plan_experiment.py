@@ -144,7 +144,7 @@ class PlanExperiment:
         with examining(self.repository, self.select, request, deadline) as rows:
             column = rows.table.usable_column(request.outcome_column).name
             need = planning.need_for(request.metric, column)
-            read = rows.read(need, request.on_invalid, _ONE_ROW_PER_UNIT)
+            read = rows.read(need, request.on_invalid)
             arguments = request.own_arguments() | {"outcome_column": column}
             trace = rows.trace("plan_experiment", arguments, read)
 

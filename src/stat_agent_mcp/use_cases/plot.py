@@ -135,7 +135,7 @@ def _count(
         by=request.grouping_column,
         groups=tuple(map(label_of, request.group_values)) if request.group_values else None,
     )
-    rows.admit(need, _TOO_NARROW if request.kind == "means" else None)
+    rows.admit(need)
     if request.kind != "trend":
         return need, rows.summarise(need)
     tried = []

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, get_args
@@ -7,22 +8,24 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 from pydantic.fields import FieldInfo
 
 from stat_agent_mcp.domain.checks import diagnostics
-from stat_agent_mcp.domain.checks.caveats import assessed
+from stat_agent_mcp.domain.checks.caveats import Caveat, assessed
+from stat_agent_mcp.domain.checks.missingness import uneven_missingness
+from stat_agent_mcp.domain.checks.strays import split_off_strays, stray_group
 from stat_agent_mcp.domain.deadline import Deadline
+from stat_agent_mcp.domain.errors import StatError
 from stat_agent_mcp.domain.findings import Finding
-from stat_agent_mcp.domain.procedures.base import Procedure
+from stat_agent_mcp.domain.procedures import sampling
+from stat_agent_mcp.domain.procedures.base import Procedure, Summarise
 from stat_agent_mcp.domain.procedures.catalogue import CATALOGUE, procedure_named
+from stat_agent_mcp.domain.procedures.designs import SeveralGroups, shown
 from stat_agent_mcp.domain.selection import RowArguments
-from stat_agent_mcp.domain.wire.models import Model, Name, parse
+from stat_agent_mcp.domain.summarising.needs import Summarised
+from stat_agent_mcp.domain.wire.models import Model, Name, Sparse, parse
 from stat_agent_mcp.domain.wire.results import Analysis, PValue, ToolCall, Trace
 from stat_agent_mcp.ports.repository import Repository, Summaries
 from stat_agent_mcp.presentation import guidance
-from stat_agent_mcp.use_cases.examining import examining
+from stat_agent_mcp.use_cases.examining import examining, with_tried_calls
 from stat_agent_mcp.use_cases.selecting import SelectRows
-
-_ONE_ROW_PER_UNIT = (
-    "Test one row per unit: roll the rows up first, or use analyze_experiment with unit_column."
-)
 
 
 class RunTestRequest(RowArguments):
@@ -31,7 +34,7 @@ class RunTestRequest(RowArguments):
     model_config = ConfigDict(extra="allow")
 
     test_id: Name = Field(
-        description=f"Which test to run. When each does not fit:\n{guidance.exclusions()}",
+        description="Which test to run.",
         json_schema_extra={"enum": [*CATALOGUE]},
     )
 
@@ -71,6 +74,7 @@ class Verdict(Model):
 
 
 class TestResult(Trace, Finding, Verdict, Analysis):
+    n_units: Sparse[int] = None
     assumptions: list[str]
 
     def p_values(self) -> Iterator[PValue]:
@@ -83,30 +87,63 @@ class RunTest:
     select: SelectRows
 
     def __call__(self, request: RunTestRequest, deadline: Deadline) -> TestResult:
-        procedure = request.procedure()
-        with examining(self.repository, self.select, request, deadline) as rows:
-            procedure = procedure.checked_against(rows.table)
-            need = procedure.need()
-            rows.admit(need, _ONE_ROW_PER_UNIT)
-            read = procedure.read(rows.summarise)
-            rows.vet(need, read, procedure.on_invalid)
-            arguments = {"test_id": procedure.test_id, **procedure.model_dump(exclude_none=True)}
-            trace = rows.trace("run_test", arguments, read)
+        return with_tried_calls(self._run, request, deadline)
 
-        finding = procedure.conclude(read)
-        warnings = [
-            *rows.warnings,
-            *diagnostics.lax_alpha(procedure.alpha),
-            *finding.warnings,
-            *procedure.diagnose(read, rows.glimpse),
-        ]
+    def _run(self, request: RunTestRequest, deadline: Deadline) -> TestResult:
+        test = request.procedure()
+        with examining(self.repository, self.select, request, deadline) as rows:
+            test = test.checked_against(rows.table)
+            rows.admit(need := sampling.need_of(test))
+            read = sampling.read(test, rows.summarise)
+            rows.vet(need, read, test.on_invalid)
+            arguments = {"test_id": test.test_id, **test.model_dump(exclude_none=True)}
+            trace = rows.trace("run_test", arguments, read)
+            structure = rows.understand(sampling.question_of(test), read)
+            finding = _concluded(test, read, structure)
+            remarks = [
+                *rows.warnings,
+                *structure,
+                *(uneven_missingness(read.census, need.by) if need.by else ()),
+                *diagnostics.lax_alpha(test.alpha),
+                *finding.warnings,
+                *sampling.remarks(test, read, rows.sample, rows.summarise),
+                *_stray_groups(test, read, finding, rows.summarise),
+            ]
+        call = ToolCall.of("run_test", request)
         return TestResult(
-            **dict(finding)
-            | assessed(procedure.summary(finding), warnings, ToolCall.of("run_test", request)),
+            **dict(finding) | assessed(test.summary(finding), remarks, call),
             **dict(trace),
-            test_id=procedure.test_id,
-            test_name=procedure.guide.name,
-            significant=finding.p_value < procedure.alpha,
-            alpha=procedure.alpha,
-            assumptions=list(procedure.guide.assumptions),
+            test_id=test.test_id,
+            test_name=test.guide.name,
+            significant=finding.p_value < test.alpha,
+            alpha=test.alpha,
+            n_units=read.census.units,
+            assumptions=sampling.assumptions(test),
         )
+
+
+def _concluded(test: Procedure, read: Summarised[Any], structure: list[Caveat]) -> Finding:
+    """A table of counts often has too few rows for a test, and the refusal must say why."""
+    try:
+        return sampling.conclude(test, read)
+    except StatError as error:
+        for caveat in structure:
+            if caveat.code == "counts_not_rows":
+                raise StatError(error.code, f"{caveat.text} As it is: {error.message}") from error
+        raise
+
+
+def _stray_groups(
+    test: Procedure, read: Summarised[Any], finding: Finding, summarise: Summarise
+) -> Iterator[Caveat]:
+    """Runs the test again without any tiny groups that nobody asked for."""
+    if not isinstance(test, SeveralGroups) or test.group_values:
+        return
+    real, strays = split_off_strays(read.census, test.grouping_column)
+    if not strays:
+        return
+    without = test.model_copy(update={"group_values": (kept := [*map(shown, real)])})
+    with suppress(StatError):
+        p_value = sampling.conclude(without, sampling.read(without, summarise)).p_value
+        if (p_value < test.alpha) != (finding.p_value < test.alpha):
+            yield stray_group(test.grouping_column, strays, "group_values", kept)

@@ -125,7 +125,7 @@ class FrameRows:
             },
             {name: _spellings(frame[name], labels[name]) for name in need.labels},
             tallies_of(need.labels, (cell for cell in cases if need.selects(cell[0]))),
-            is_weightless=bool(account.rows_included) and not kept,
+            counted=int(counts[kept].sum()) if need.multipliers else None,
         )
         matrix = numbers[list(need.numbers)].to_numpy()[kept]
         own = [keys[x] for x in kept], matrix, kept, counts[kept], weights[kept]

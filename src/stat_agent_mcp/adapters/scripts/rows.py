@@ -56,6 +56,10 @@ def missing(column: pd.Series) -> pd.Series:
     return column.isna() | words.isin({""} if has_words else {"", *MISSING_WORDS})
 
 
+def is_blank(column: pd.Series) -> pd.Series:
+    return column.isna() | each(word, column).isin({"", *MISSING_WORDS})
+
+
 def moments(cells: pd.Series) -> pd.Series:
     dates = each(
         lambda cell: label(cell) if re.match(r"\d{4}-\d\d-\d\d", str(cell)) else None, cells

@@ -18,7 +18,7 @@ from stat_agent_mcp.domain.wire.models import parse
 from stat_agent_mcp.use_cases.run_test import RunTestRequest
 
 _HERE = Path(__file__).parent
-ROWS, SOURCES = _HERE / "rows.py", _HERE / "sources.py"
+ROWS, SOURCES, DESIGNS = (_HERE / f"{name}.py" for name in ("rows", "sources", "designs"))
 ANALYSES = {path.stem: path for path in _HERE.glob("analyses/[!_]*.py")}
 LOADERS = {
     path.stem.removesuffix("_script"): path
@@ -33,7 +33,7 @@ def write_script(receipts: Sequence[Receipt]) -> str:
     calls = "".join(f"    result_{n}()\n" for n in range(1, len(receipts) + 1))
     code = "\n\n".join([*functions, f'if __name__ == "__main__":\n{calls}'])
     usage = ast.get_docstring(ast.parse(SOURCES.read_bytes()))
-    return f'"""{usage}\n"""\n\n' + standalone(code, [ROWS, SOURCES, *loaders, *analyses])
+    return f'"""{usage}\n"""\n\n' + standalone(code, [ROWS, SOURCES, DESIGNS, *loaders, *analyses])
 
 
 def _function(name: str, receipt: Receipt) -> str:
@@ -79,7 +79,11 @@ def _test(receipt: Receipt) -> str:
                 "print_figures(data, Figures(statistic, p_value, estimate))"
             )
         if own.get("test_id") in definitions(ANALYSES["run_test"]):
-            return f"{inputs}\nprint_figures(data, {own['test_id']}(data))"
+            figures = f"{own['test_id']}(data)"
+            if procedure.unit_column or procedure.weight_column:
+                surveyed = "Figures(*by_design(data.rows, request))"
+                figures = f'{surveyed} if data.rows.attrs["by_design"] else {figures}'
+            return f"{inputs}\nfigures = {figures}\nprint_figures(data, figures)"
     raise _no_script_for(procedure.test_id)
 
 

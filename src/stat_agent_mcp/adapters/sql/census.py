@@ -64,8 +64,8 @@ class CensusAggregates:
             rows_included=included,
         )
         numbers = {name: _number_census(at, everything) for name, at in self._columns.items()}
-        is_weightless = bool(included) and not self.counts()
-        return Census(account, numbers, self._scan.spellings, self._tallies(), is_weightless)
+        counted = sum(self.counts().values()) if self._need.multipliers else None
+        return Census(account, numbers, self._scan.spellings, self._tallies(), counted)
 
     def _tallies(self) -> Tallies:
         cells = (

@@ -10,7 +10,7 @@ from stat_agent_mcp.domain.charts import scales
 from stat_agent_mcp.domain.charts.drawing import ChartData, Drawing, name_of
 from stat_agent_mcp.domain.charts.figures import MeanSeries, MeansFigures
 from stat_agent_mcp.domain.charts.specifications import Forest, ForestRow
-from stat_agent_mcp.domain.checks.diagnostics import unreliable_means
+from stat_agent_mcp.domain.checks.outliers import unreliable_means
 from stat_agent_mcp.domain.libraries import proportion, stats
 from stat_agent_mcp.domain.summarising.distributions import Range
 from stat_agent_mcp.domain.summarising.needs import MomentsOf

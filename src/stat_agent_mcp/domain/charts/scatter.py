@@ -8,7 +8,7 @@ from stat_agent_mcp.domain.charts import scales
 from stat_agent_mcp.domain.charts.drawing import ChartData, Drawing
 from stat_agent_mcp.domain.charts.figures import FitSeries, ScatterFigures
 from stat_agent_mcp.domain.charts.specifications import Cloud, Scatter
-from stat_agent_mcp.domain.checks.diagnostics import unreliable_means
+from stat_agent_mcp.domain.checks.outliers import unreliable_means
 from stat_agent_mcp.domain.summarising.distributions import Box, Point, PointsOf, Range
 from stat_agent_mcp.domain.summarising.needs import MomentsOf
 from stat_agent_mcp.domain.summarising.summaries import GroupedMoments, Key, Moments

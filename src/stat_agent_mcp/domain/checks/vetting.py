@@ -55,7 +55,7 @@ def vet(need: Need[object], census: Census, on_invalid: OnInvalid) -> list[str]:
         )
     if not census.account.rows_included:
         raise insufficient_observations(_why_no_rows(need, census))
-    if census.is_weightless:
+    if census.counted == 0:
         raise insufficient_observations(
             f"Every usable row has 0 in {listed(need.multipliers)}. Check that, or widen where."
         )

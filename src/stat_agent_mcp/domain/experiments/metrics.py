@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from stat_agent_mcp.domain import values
-from stat_agent_mcp.domain.checks import diagnostics
+from stat_agent_mcp.domain.checks import outliers
 from stat_agent_mcp.domain.checks.vetting import OnInvalid, vet
 from stat_agent_mcp.domain.errors import Code, StatError, insufficient_observations
 from stat_agent_mcp.domain.experiments.design import Metric
@@ -68,7 +68,7 @@ class MeasuredMetric:
         elif not self.by_unit:
             robust = "mann_whitney_u_test in run_test"
             subject = [quoted(self.metric.column)]
-            warnings += diagnostics.unreliable_means(
+            warnings += outliers.unreliable_means(
                 self.measure, self.moments, glimpse, subject, robust
             )
         if self._covariate_repeats:

@@ -5,18 +5,21 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
+from stat_agent_mcp.domain.checks.caveats import Caveat, Remark
 from stat_agent_mcp.domain.checks.diagnostics import unequal_variances
 from stat_agent_mcp.domain.findings import Finding, Interval
 from stat_agent_mcp.domain.libraries import np, oneway, special
-from stat_agent_mcp.domain.procedures import means, post_hoc
+from stat_agent_mcp.domain.procedures import means, post_hoc, sentences
 from stat_agent_mcp.domain.procedures.arguments import OutcomeColumn
 from stat_agent_mcp.domain.procedures.base import INDEPENDENT_ROWS, Guide
 from stat_agent_mcp.domain.procedures.designs import UNSIGNED, SeveralGroups, no_variation
 from stat_agent_mcp.domain.procedures.inference import welch
+from stat_agent_mcp.domain.procedures.linearised import Linearised
 from stat_agent_mcp.domain.selection import Glimpse
 from stat_agent_mcp.domain.summarising.needs import MomentsOf, Summarised
 from stat_agent_mcp.domain.summarising.summaries import GroupedMoments, Moments
-from stat_agent_mcp.domain.values import Label, quoted
+from stat_agent_mcp.domain.summarising.totals import TotalsOf
+from stat_agent_mcp.domain.values import Label, label_of, quoted
 
 _EXAMPLE = {"outcome_column": "spend", "grouping_column": "arm"}
 _LARGEST_NONCENTRALITY = 1e8  # Past this, SciPy cannot invert the noncentral F.
@@ -75,20 +78,23 @@ class SeveralMeans(SeveralGroups):
     def share_interval(self, statistic: float, between: float, within: float) -> Interval | None:
         return None
 
-    def diagnose(self, read: Summarised[GroupedMoments], glimpse: Glimpse) -> Iterator[str]:
-        yield from super().diagnose(read, glimpse)
-        yield from means.outcome_warnings(
-            self.need(),
-            read.summary,
-            glimpse,
-            robust="kruskal_wallis_test",
-            binary="chi_square_test",
+    def summary(self, finding: Finding) -> str:
+        values = [group.mean or 0 for group in finding.group_summaries]
+        spread = sentences.extremes(finding, values, "the mean")
+        return sentences.of_several(
+            finding, self.alpha, quoted(self.outcome_column), self.among, spread
         )
+
+    def diagnose(self, read: Summarised[GroupedMoments], glimpse: Glimpse) -> Iterator[Remark]:
+        yield from super().diagnose(read, glimpse)
+        binary = "chi_square_test"
+        yield from means.outcome_warnings(self, self.need(), read.summary, glimpse, binary=binary)
 
 
 class OneWayAnova(SeveralMeans):
     test_id = "one_way_anova"
     pools_variances = True
+    instead = "welch_anova"
     guide = Guide(
         name="One-way ANOVA",
         question="Do several groups with equal variances have different means?",
@@ -108,7 +114,7 @@ class OneWayAnova(SeveralMeans):
             lambda a, b: (a.mean_minus(b), math.sqrt(pooled * (1 / a.n + 1 / b.n)), df),
         )
 
-    def diagnose(self, read: Summarised[GroupedMoments], glimpse: Glimpse) -> Iterator[str]:
+    def diagnose(self, read: Summarised[GroupedMoments], glimpse: Glimpse) -> Iterator[Remark]:
         yield from super().diagnose(read, glimpse)
         yield from unequal_variances(list(read.summary.values()), "welch_anova")
 
@@ -151,12 +157,37 @@ class WelchAnova(SeveralMeans):
             lambda a, b: (a.mean_minus(b), *welch((a.variance, a.n), (b.variance, b.n))),
         )
 
-    def diagnose(self, read: Summarised[GroupedMoments], glimpse: Glimpse) -> Iterator[str]:
+    def totals_need(self) -> TotalsOf:
+        return means.totals_like(self.need())
+
+    def conclude_by_design(self, design: Linearised) -> Finding:
+        names = self.names_in(design.keys)
+        design.require_groups(names)
+        groups = [design.mean((label_of(name),)) for name in names]
+        test = design.wald([group - groups[0] for group in groups[1:]])
+        df = test["degrees_of_freedom"][1]
+        pairs = post_hoc.contrasts(
+            names, groups, lambda a, b: ((a - b).value, design.error(a - b), df)
+        )
+        positions, warnings = post_hoc.strongest(pairs)
+        return Finding(
+            **self.hypotheses(f"mean of {quoted(self.outcome_column)}"),
+            **test,
+            group_summaries=[design.mean_summary(name, (label_of(name),)) for name in names],
+            comparisons=[
+                post_hoc.by_studentized_range(pairs[i], len(names), self.alpha, "linearised_tukey")
+                for i in positions
+            ],
+            warnings=warnings,
+        )
+
+    def diagnose(self, read: Summarised[GroupedMoments], glimpse: Glimpse) -> Iterator[Remark]:
         yield from super().diagnose(read, glimpse)
         # Each group is weighted by its own variance, and the errors in those add up.
         smallest = min(group.n for group in read.summary.values())
         if smallest < max(5, 2 * math.sqrt(len(read.summary))):
-            yield (
+            yield Caveat(
                 f"With only {smallest} rows in a group, the p-value is a rough approximation and "
-                "may be too small. If the spreads are alike, use one_way_anova."
+                "may be too small. If the spreads are alike, use one_way_anova.",
+                code="small_counts",
             )

@@ -65,7 +65,7 @@ SecondColumn = Annotated[
     Name,
     Field(
         description="The column that is paired or correlated with the outcome. For log_rank_test, "
-        "the one that says whether the event happened."
+        "whether the event happened; for mantel_haenszel_test, the strata."
     ),
 ]
 NullValue = Annotated[Real, Field(description=_NULL_VALUE)]

@@ -3,16 +3,20 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from stat_agent_mcp.domain.checks.caveats import Remark
 from stat_agent_mcp.domain.checks.vetting import OnInvalidNumber
 from stat_agent_mcp.domain.findings import Finding
-from stat_agent_mcp.domain.procedures.arguments import Alpha
+from stat_agent_mcp.domain.procedures.arguments import Alpha, CountColumn, UnitColumn, WeightColumn
 from stat_agent_mcp.domain.selection import Glimpse
 from stat_agent_mcp.domain.summarising.needs import Need, Summarised
+from stat_agent_mcp.domain.summarising.totals import TotalsOf
 from stat_agent_mcp.domain.tables import Table
 from stat_agent_mcp.domain.wire.models import Arguments
+
+if TYPE_CHECKING:
+    from stat_agent_mcp.domain.procedures.linearised import Linearised
 
 Summarise = Callable[[Need[Any]], Summarised[Any]]
 
@@ -41,8 +45,17 @@ class Procedure(Arguments, ABC):
     It has the fields of that module's `Inputs` as variables, and sets `statistic` and `p_value`.
     """
 
+    instead: ClassVar[str] = "welch_t_test"
+    """The nearest test that allows for weights and any units, where this one does not."""
+
+    second_is: ClassVar[Literal["paired", "correlated", "strata", "status"]] = "paired"
+    """The part that `second_column` plays, in a test that takes one."""
+
     alpha: Alpha = 0.05
     on_invalid: OnInvalidNumber = "error"
+    unit_column: UnitColumn | None = None
+    count_column: CountColumn | None = None
+    weight_column: WeightColumn | None = None
 
     @abstractmethod
     def need(self) -> Need[Any]: ...
@@ -53,6 +66,14 @@ class Procedure(Arguments, ABC):
 
     @abstractmethod
     def conclude(self, read: Summarised[Any]) -> Finding: ...
+
+    def totals_need(self) -> TotalsOf | None:
+        """What `conclude_by_design` needs, for a test that has such a form."""
+        return None
+
+    def conclude_by_design(self, design: "Linearised") -> Finding:
+        """The same question, with errors that allow for weights and sampling units."""
+        raise NotImplementedError
 
     def summary(self, finding: Finding) -> str:
         """The answer in plain words. It claims no cause, and never contradicts the interval."""

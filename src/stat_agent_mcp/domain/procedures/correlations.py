@@ -2,17 +2,23 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
-from stat_agent_mcp.domain.checks.diagnostics import unreliable_means
+from stat_agent_mcp.domain import wording
+from stat_agent_mcp.domain.checks.caveats import Caveat, Remark
+from stat_agent_mcp.domain.checks.outliers import unreliable_means
 from stat_agent_mcp.domain.findings import Finding
 from stat_agent_mcp.domain.libraries import stats
+from stat_agent_mcp.domain.procedures import sentences
 from stat_agent_mcp.domain.procedures.base import INDEPENDENT_ROWS, Guide
 from stat_agent_mcp.domain.procedures.designs import TwoColumns, no_variation, require_rows
 from stat_agent_mcp.domain.procedures.inference import compared, interval, t_tail
-from stat_agent_mcp.domain.procedures.means import mean_summaries
+from stat_agent_mcp.domain.procedures.linearised import Estimate, Linearised, transformed
+from stat_agent_mcp.domain.procedures.means import mean_summaries, totals_like
 from stat_agent_mcp.domain.selection import Glimpse
 from stat_agent_mcp.domain.summarising.needs import MomentsOf, RankProductsOf, Summarised
 from stat_agent_mcp.domain.summarising.summaries import GroupedMoments, Products
+from stat_agent_mcp.domain.summarising.totals import TotalsOf
 from stat_agent_mcp.domain.values import quoted
 
 _EXAMPLE = {"outcome_column": "spend", "second_column": "age"}
@@ -20,6 +26,19 @@ _FEWEST_FOR_APPROXIMATION = 10
 
 
 class Correlation(TwoColumns):
+    second_is = "correlated"
+    instead = "pearson_correlation"
+
+    def summary(self, finding: Finding) -> str:
+        first, second = map(quoted, self.columns)
+        return sentences.Answer(
+            claim=lambda way: f"{first} tends to be {way} where {second} is higher",
+            topic=f"link between {first} and {second}",
+            values=f"their correlation is {_coefficient(finding.estimate or 0)}",
+            written=_coefficient,
+            is_difference=False,
+        ).of(finding, self.alpha, self.alternative)
+
     def finding(self, products: Products, name: str, method: str) -> Finding:
         n = products.n
         require_rows(n, 3)
@@ -78,11 +97,32 @@ class PearsonCorrelation(Correlation):
         summaries = mean_summaries(self.columns, [both.of(0), both.of(1)])
         return finding.model_copy(update={"group_summaries": summaries})
 
-    def diagnose(self, read: Summarised[GroupedMoments], glimpse: Glimpse) -> Iterator[str]:
-        subjects = list(map(quoted, self.columns))
-        return unreliable_means(
-            self.need(), read.summary, glimpse, subjects, "spearman_correlation"
+    def totals_need(self) -> TotalsOf:
+        return replace(totals_like(self.need()), second_order=True)
+
+    def conclude_by_design(self, design: Linearised) -> Finding:
+        """A t test on Fisher's z scale, so that the interval stays between -1 and 1."""
+        r = design.correlation()
+        if abs(r.value) >= 1 - 1e-12:
+            raise no_variation("Given one column, the other", "Check the two columns.")
+        z = Estimate(math.atanh(r.value), r.gradient / (1 - r.value**2))
+        test = design.t_test(z, 0, self.alpha, self.alternative)
+        ends = transformed(test["confidence_interval"], math.tanh, "linearised_fisher_z")
+        pair = " and ".join(map(quoted, self.columns))
+        return Finding(
+            **compared(f"The correlation of {pair}", "zero", self.alternative),
+            **test | {"estimate": r.value, "confidence_interval": ends},
+            estimate_name="correlation",
+            group_summaries=[design.mean_summary(x, (), i) for i, x in enumerate(self.columns)],
         )
+
+    def diagnose(self, read: Summarised[GroupedMoments], glimpse: Glimpse) -> Iterator[Remark]:
+        subjects, robust = list(map(quoted, self.columns)), "spearman_correlation"
+        for remark in unreliable_means(self.need(), read.summary, glimpse, subjects, robust):
+            if isinstance(remark, Caveat) and not self.weight_column:
+                yield replace(remark, changes={"test_id": robust})
+            else:
+                yield remark
 
 
 class SpearmanCorrelation(Correlation):
@@ -112,9 +152,15 @@ class SpearmanCorrelation(Correlation):
     def variance_factor(self, r: float) -> float:
         return 1 + r * r / 2
 
-    def diagnose(self, read: Summarised[Products], glimpse: Glimpse) -> Iterator[str]:
+    def diagnose(self, read: Summarised[Products], glimpse: Glimpse) -> Iterator[Remark]:
         if read.summary.n < _FEWEST_FOR_APPROXIMATION:
-            yield (
+            yield Caveat(
                 f"With {read.summary.n} rows the p-value is a rough approximation. If the relation "
-                "is linear with normal scatter, pearson_correlation is exact."
+                "is linear with normal scatter, pearson_correlation is exact.",
+                code="small_counts",
             )
+
+
+def _coefficient(r: float) -> str:
+    """0.9996, where two digits would say 1."""
+    return wording.apart(r, math.copysign(1, r))[0] if 0.99 < abs(r) < 1 else wording.plain(r, 2)

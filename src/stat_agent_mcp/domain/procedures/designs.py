@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
+from stat_agent_mcp.domain.checks.caveats import Remark
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.findings import GroupSummary
 from stat_agent_mcp.domain.procedures import arguments
@@ -62,6 +63,10 @@ class SeveralGroups(Procedure):
     def groups(self) -> tuple[Label, ...] | None:
         return tuple(label_of(value) for value in self.group_values) if self.group_values else None
 
+    @property
+    def among(self) -> str:
+        return f"between the groups of {quoted(self.grouping_column)}"
+
     def names_in(self, keys: Collection[Key]) -> Sequence[Label]:
         """The groups as the caller named them, or else all that have usable rows, in order."""
         found: Sequence[Label] = sorted({key[0] for key in keys}, key=label_order)
@@ -81,7 +86,7 @@ class SeveralGroups(Procedure):
             alternative_hypothesis=f"The {quantity} differs between groups of {groups}.",
         )
 
-    def diagnose(self, read: Summarised[Any], glimpse: Glimpse) -> Iterator[str]:
+    def diagnose(self, read: Summarised[Any], glimpse: Glimpse) -> Iterator[Remark]:
         lost = set(read.census.spellings[self.grouping_column]) - {key[0] for key in read.summary}
         if lost and self.group_values is None:
             yield (

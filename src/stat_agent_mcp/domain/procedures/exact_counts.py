@@ -1,18 +1,22 @@
 """Exact tests of yes/no outcomes, valid however small the counts."""
 
 import math
-from collections.abc import Callable, Sequence
+from dataclasses import replace
 
+from stat_agent_mcp.domain import wording
 from stat_agent_mcp.domain.errors import degenerate_data
 from stat_agent_mcp.domain.findings import Finding, Interval
-from stat_agent_mcp.domain.libraries import np, optimize, proportion, special, stats
-from stat_agent_mcp.domain.procedures import arguments, base, designs, proportions
-from stat_agent_mcp.domain.procedures.inference import SCIPY_SIDE, compared, interval
+from stat_agent_mcp.domain.libraries import proportion, special, stats
+from stat_agent_mcp.domain.procedures import arguments, base, designs, proportions, sentences
+from stat_agent_mcp.domain.procedures.inference import SCIPY_SIDE, Hypotheses, compared, interval
+from stat_agent_mcp.domain.procedures.linearised import Estimate, Linearised, transformed
+from stat_agent_mcp.domain.procedures.odds_ratio import ConditionalOdds
 from stat_agent_mcp.domain.summarising.needs import CountsOf, Summarised
-from stat_agent_mcp.domain.summarising.summaries import Array, Counts
-from stat_agent_mcp.domain.values import quoted
+from stat_agent_mcp.domain.summarising.summaries import Counts
+from stat_agent_mcp.domain.summarising.totals import TotalsOf
+from stat_agent_mcp.domain.values import Label, folded, label_of, quoted
 
-_WIDEST_LOG_ODDS = 700.0
+_OPPOSITES = ({0, 1}, {"yes", "no"}, {"y", "n"}, {"t", "f"})
 
 
 class BinomialTest(base.Procedure):
@@ -35,18 +39,13 @@ class BinomialTest(base.Procedure):
         return CountsOf(categories=(self.outcome_column,), binary=True)
 
     def conclude(self, read: Summarised[Counts]) -> Finding:
-        counts = {label: count for (label,), count in read.summary.items()}
-        success = proportions.success_among(counts, self.success_value, self.outcome_column)
-        trials = proportions.Trials(self.outcome_column, counts[success], sum(counts.values()))
+        trials = self._trials(read.summary)
         test = stats.binomtest(
             trials.successes, trials.n, self.null_value, SCIPY_SIDE[self.alternative]
         )
         lower, upper = test.proportion_ci(1 - self.alpha)
-        subject = (
-            f"The proportion with {quoted(self.outcome_column)} = {quoted(self.success_value)}"
-        )
         return Finding(
-            **compared(subject, f"{self.null_value:.15g}", self.alternative),
+            **self._hypotheses(),
             statistic=trials.successes,
             p_value=test.pvalue,
             estimate_name="proportion",
@@ -60,6 +59,55 @@ class BinomialTest(base.Procedure):
             success_value=designs.shown(self.success_value),
             group_summaries=[trials.summary()],
         )
+
+    def totals_need(self) -> TotalsOf:
+        return proportions.totals_like(self.need())
+
+    def conclude_by_design(self, design: Linearised) -> Finding:
+        """A t test on the logit scale, whose interval is that of R's `svyciprop`."""
+        proportions.require_both_outcomes(trials := self._trials(design.totals.cases))
+        rate = design.share(lambda key: key[0] == label_of(self.success_value))
+        odds = Estimate(special.logit(rate.value), rate.gradient / (rate.value * (1 - rate.value)))
+        test = design.t_test(odds, special.logit(self.null_value), self.alpha, self.alternative, 1)
+        ends = transformed(test["confidence_interval"], special.expit, "linearised_logit")
+        return Finding(
+            **self._hypotheses(),
+            **test | {"estimate": rate.value, "confidence_interval": ends},
+            estimate_name="proportion",
+            success_value=designs.shown(self.success_value),
+            group_summaries=[trials.summary(rate.value)],
+        )
+
+    def summary(self, finding: Finding) -> str:
+        rate = proportions.rate_of(self.outcome_column, self.success_value)
+        null, [trials] = f"{100 * self.null_value:.12g}%", finding.group_summaries
+        share, _ = wording.percents(finding.estimate or 0, self.null_value)
+        cases = (
+            "weighted" if self.weight_column else f"{trials.successes:,} of {trials.sample_size:,}"
+        )
+        return sentences.Answer(
+            claim=lambda way: f"{rate} is {way} than {null}",
+            topic=f"difference between {rate} and {null}",
+            values=f"it is {share}, {cases}",
+            null=self.null_value,
+            written=wording.percent,
+            is_difference=False,
+        ).of(finding, self.alpha, self.alternative)
+
+    def _trials(self, summary: Counts) -> proportions.Trials:
+        counts = {label: count for (label,), count in summary.items()}
+        success = label_of(self.success_value)
+        # Only beside its own opposite is an absent value surely no slip of the pen.
+        if len(counts) == 1 and {folded(success), *map(folded, counts)} in _OPPOSITES:
+            counts[success] = 0
+        success = proportions.success_among(counts, self.success_value, self.outcome_column)
+        return proportions.Trials(self.outcome_column, counts[success], sum(counts.values()))
+
+    def _hypotheses(self) -> Hypotheses:
+        subject = (
+            f"The proportion with {quoted(self.outcome_column)} = {quoted(self.success_value)}"
+        )
+        return compared(subject, f"{self.null_value:.15g}", self.alternative)
 
 
 class FisherExactTest(proportions.TwoProportions):
@@ -95,6 +143,12 @@ class FisherExactTest(proportions.TwoProportions):
             group_summaries=[group.summary() for group in groups],
         )
 
+    def answer(self, finding: Finding) -> sentences.Answer:
+        plain = super().answer(finding)
+        return replace(
+            plain, null=1, written=wording.plain, is_difference=False, measure="an odds ratio"
+        )
+
 
 class McNemarTest(designs.TwoColumns):
     test_id = "mcnemar_test"
@@ -114,17 +168,8 @@ class McNemarTest(designs.TwoColumns):
         return CountsOf(categories=self.columns, binary=True)
 
     def conclude(self, read: Summarised[Counts]) -> Finding:
-        counts = read.summary
-        success = proportions.success_among(
-            [x for key in counts for x in key], self.success_value, *self.columns
-        )
-        n, both = sum(counts.values()), counts.get((success, success), 0)
-        first, second = (
-            proportions.Trials(
-                column, sum(count for key, count in counts.items() if key[i] == success), n
-            )
-            for i, column in enumerate(self.columns)
-        )
+        success, (first, second) = self._trials(read.summary)
+        n, both = first.n, read.summary.get((success, success), 0)
         gains, losses = first.successes - both, second.successes - both
         if not gains + losses:
             raise degenerate_data(
@@ -137,11 +182,8 @@ class McNemarTest(designs.TwoColumns):
             margin = stats.norm.isf(tail) * math.sqrt((up + down - (up - down) ** 2) / (n + 2))
             return max(-1, up - down - margin), min(1, up - down + margin)
 
-        subject = (
-            f"The proportion with {quoted(self.success_value)} in {quoted(self.outcome_column)}"
-        )
         return Finding(
-            **compared(subject, f"that in {quoted(self.second_column)}", self.alternative),
+            **self._hypotheses(),
             statistic=gains,
             p_value=stats.binomtest(
                 gains, gains + losses, 0.5, SCIPY_SIDE[self.alternative]
@@ -158,43 +200,42 @@ class McNemarTest(designs.TwoColumns):
             group_summaries=[first.summary(), second.summary()],
         )
 
+    def totals_need(self) -> TotalsOf:
+        return proportions.totals_like(self.need())
 
-class ConditionalOdds:
-    """The conditional odds ratio of a 2x2 table, with its exact interval.
+    def conclude_by_design(self, design: Linearised) -> Finding:
+        success, columns = self._trials(design.totals.cases)
+        for column in columns:
+            proportions.require_both_outcomes(column)
+        first = design.share(lambda key: key[0] == success)
+        second = design.share(lambda key: key[1] == success)
+        return Finding(
+            **self._hypotheses(),
+            **design.t_test(first - second, 0, self.alpha, self.alternative),
+            estimate_name=f"proportion in {self.contrast}",
+            success_value=designs.shown(self.success_value),
+            group_summaries=[columns[0].summary(first.value), columns[1].summary(second.value)],
+        )
 
-    SciPy sums over every table with the same margins, which takes minutes once those are large.
-    Only tables near the observed one carry any weight, so this sums over those.
-    """
+    def summary(self, finding: Finding) -> str:
+        first, second = map(quoted, self.columns)
+        rate = f"the rate of {quoted(self.success_value)}"
+        return sentences.Answer(
+            claim=lambda way: f"{rate} is {way} in {first}",
+            topic=f"difference in {rate} between {first} and {second}",
+            values=sentences.rates(finding),
+            written=wording.points,
+        ).of(finding, self.alpha, self.alternative)
 
-    def __init__(self, table: Sequence[Sequence[int]], alpha: float) -> None:
-        (a, b), (c, d) = table
-        deviation = sum(1 / (count + 1) for count in (a, b, c, d)) ** -0.5
-        z = abs(stats.norm.isf(alpha / 2))
-        reach = math.ceil((z + 10) * (deviation + z))
-        # A table is known by its shift: how far its first cell lies above the observed one.
-        self._shifts = np.arange(-min(a, d, reach), min(b, c, reach) + 1, dtype=float)
-        s = self._shifts[:-1]
-        steps = np.log((b - s) * (c - s) / ((a + s + 1) * (d + s + 1)))
-        self._log_weights = np.append(0, np.cumsum(steps))
-        self._is_lowest, self._is_highest = not min(a, d), not min(b, c)
+    def _trials(self, counts: Counts) -> tuple[Label, list[proportions.Trials]]:
+        found = [label for key in counts for label in key]
+        success = proportions.success_among(found, self.success_value, *self.columns)
+        successes = (sum(n for key, n in counts.items() if key[i] == success) for i in (0, 1))
+        pairs = zip(self.columns, successes, strict=True)
+        return success, [proportions.Trials(name, x, sum(counts.values())) for name, x in pairs]
 
-    @property
-    def estimate(self) -> float:
-        if self._is_lowest or self._is_highest:
-            return 0.0 if self._is_lowest else math.inf
-        return self._odds_where(lambda chances: chances @ self._shifts)
-
-    def ends(self, tail: float) -> tuple[float, float]:
-        """The odds ratios that leave this chance of a table as high, and of one as low."""
-
-        def end(as_extreme: Array) -> float:
-            return self._odds_where(lambda chances: chances @ as_extreme - tail)
-
-        lower = 0.0 if self._is_lowest else end((self._shifts >= 0).astype(float))
-        return lower, math.inf if self._is_highest else end((self._shifts <= 0).astype(float))
-
-    def _odds_where(self, gap: Callable[[Array], Array]) -> float:
-        def gap_at(log_odds: float) -> float:
-            return float(gap(special.softmax(self._log_weights + log_odds * self._shifts)))
-
-        return math.exp(optimize.brentq(gap_at, -_WIDEST_LOG_ODDS, _WIDEST_LOG_ODDS, maxiter=500))
+    def _hypotheses(self) -> Hypotheses:
+        subject = (
+            f"The proportion with {quoted(self.success_value)} in {quoted(self.outcome_column)}"
+        )
+        return compared(subject, f"that in {quoted(self.second_column)}", self.alternative)

@@ -1,15 +1,19 @@
 """Rank tests of independent groups."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from stat_agent_mcp.domain import wording
+from stat_agent_mcp.domain.checks.caveats import Caveat, Remark
+from stat_agent_mcp.domain.checks.clusters import MATERIAL_DESIGN_EFFECT
 from stat_agent_mcp.domain.corrections import holm
 from stat_agent_mcp.domain.findings import Comparison, Finding
 from stat_agent_mcp.domain.libraries import np, stats
-from stat_agent_mcp.domain.procedures import designs, inference, post_hoc
+from stat_agent_mcp.domain.procedures import designs, inference, post_hoc, sentences
 from stat_agent_mcp.domain.procedures.arguments import OutcomeColumn
 from stat_agent_mcp.domain.procedures.base import INDEPENDENT_ROWS, Guide
 from stat_agent_mcp.domain.procedures.inference import SCIPY_SIDE
+from stat_agent_mcp.domain.selection import Glimpse
 from stat_agent_mcp.domain.summarising.needs import RanksOf, Summarised
 from stat_agent_mcp.domain.summarising.summaries import RankedGroup, Ranks
 from stat_agent_mcp.domain.values import Label, label_of, quoted
@@ -39,11 +43,8 @@ class MannWhitneyUTest(designs.TwoGroups):
     def conclude(self, read: Summarised[Ranks]) -> Finding:
         ranks = read.summary
         first, second = _ranked_groups(ranks, self.group_values, self.outcome_column)
-        is_exact = not ranks.ties and max(first.n, second.n) < inference.EXACT_BELOW
         superiority = first.wins / (first.n * second.n)
-        variance = sum(
-            a.variance_of_wins / (a.n * b.n**2) for a, b in ((first, second), (second, first))
-        )
+        variance = _variance_of_superiority(first, second)
         outcome, (a, b) = quoted(self.outcome_column), map(quoted, self.group_values)
         tendency = _TENDENCIES[self.alternative]
         return Finding(
@@ -52,7 +53,7 @@ class MannWhitneyUTest(designs.TwoGroups):
             f"in {b}.",
             statistic=first.wins,
             p_value=self._exact_tail(first, ranks.n)
-            if is_exact
+            if _is_exact(ranks)
             else self._normal_tail(first, ranks),
             estimate_name=f"chance that a row of {a} is higher than one of {b}",
             estimate=superiority,
@@ -68,8 +69,41 @@ class MannWhitneyUTest(designs.TwoGroups):
             effect_size=2 * superiority - 1,
             effect_size_direction=designs.FIRST_IS_HIGHER,
             group_summaries=designs.rank_summaries(self.group_values, [first, second]),
-            warnings=[] if is_exact else _roughness(ranks, _OTHER_TESTS, inference.ROUGH_BELOW),
         )
+
+    def summary(self, finding: Finding) -> str:
+        outcome, (a, b) = quoted(self.outcome_column), map(quoted, self.group_values)
+        share = wording.percent(finding.estimate or 0)
+        return sentences.Answer(
+            claim=lambda way: f"{outcome} tends to be {way} in {a} than in {b}",
+            topic=f"tendency of {outcome} to be higher in {a} or in {b}",
+            values=f"of one value from each, that of {a} is the higher {share} of the time",
+            null=0.5,
+            written=wording.percent,
+            is_difference=False,
+        ).of(finding, self.alpha, self.alternative)
+
+    def diagnose(self, read: Summarised[Ranks], glimpse: Glimpse) -> Iterator[Remark]:
+        ranks = read.summary
+        if not _is_exact(ranks):
+            yield from _roughness(ranks, _OTHER_TESTS, inference.ROUGH_BELOW)
+        first, second = groups = list(ranks.groups.values())
+        assumed = ranks.variance / (first.n * second.n * ranks.n)
+        is_large = min(group.n for group in groups) >= inference.ROUGH_BELOW
+        if is_large and _variance_of_superiority(first, second) > MATERIAL_DESIGN_EFFECT * assumed:
+            finding = self.conclude(read)
+            interval = finding.confidence_interval
+            misleads = (
+                finding.p_value < self.alpha and interval and not wording.excludes(interval, 0.5)
+            )
+            yield Caveat(
+                "The groups have unequal spreads, which makes this test's p-value too small. Go by "
+                "the interval, which allows for that.",
+                "the groups' spreads differ, which the p-value does not allow for"
+                if misleads
+                else None,
+                "unequal_variances",
+            )
 
     def _exact_tail(self, first: RankedGroup, n: int) -> float:
         own = inference.ranks_adding_up_to(round(first.rank_sum), first.n, n)
@@ -95,6 +129,8 @@ class KruskalWallisTest(designs.SeveralGroups):
         example={"outcome_column": "spend", "grouping_column": "arm"},
     )
 
+    instead = "welch_anova"
+
     outcome_column: OutcomeColumn
 
     def need(self) -> RanksOf:
@@ -116,7 +152,6 @@ class KruskalWallisTest(designs.SeveralGroups):
         )
         adjusted = holm(2 * stats.norm.sf([pair.strength for pair in pairs]))
         positions, warnings = post_hoc.strongest(pairs)
-        exact = "For two small groups without ties, mann_whitney_u_test is exact."
         return Finding(
             **self.hypotheses(f"typical rank of {quoted(self.outcome_column)}"),
             statistic=statistic,
@@ -136,11 +171,34 @@ class KruskalWallisTest(designs.SeveralGroups):
                 )
                 for i in positions
             ],
-            warnings=[*warnings, *_roughness(ranks, exact, _FEWEST_FOR_CHI_SQUARE)],
+            warnings=warnings,
         )
 
+    def summary(self, finding: Finding) -> str:
+        n = sum(group.sample_size for group in finding.group_summaries)
+        places = [((group.mean_rank or 0) - 0.5) / n for group in finding.group_summaries]
+        kind = "the share of all values that lie below a typical one"
+        spread = sentences.extremes(finding, places, kind, as_rates=True)
+        return sentences.of_several(
+            finding, self.alpha, quoted(self.outcome_column), self.among, spread
+        )
 
-def _roughness(ranks: Ranks, better: str, fewest: int) -> list[str]:
+    def diagnose(self, read: Summarised[Ranks], glimpse: Glimpse) -> Iterator[Remark]:
+        yield from super().diagnose(read, glimpse)
+        exact = "For two small groups without ties, mann_whitney_u_test is exact."
+        yield from _roughness(read.summary, exact, _FEWEST_FOR_CHI_SQUARE)
+
+
+def _is_exact(ranks: Ranks) -> bool:
+    return not ranks.ties and max(x.n for x in ranks.groups.values()) < inference.EXACT_BELOW
+
+
+def _variance_of_superiority(first: RankedGroup, second: RankedGroup) -> float:
+    """DeLong's, which holds whatever the groups' spreads."""
+    return sum(a.variance_of_wins / (a.n * b.n**2) for a, b in ((first, second), (second, first)))
+
+
+def _roughness(ranks: Ranks, better: str, fewest: int) -> list[Caveat]:
     smallest = min(group.n for group in ranks.groups.values())
     return inference.nearly_all_tied(ranks) or inference.rough_approximation(
         smallest, better, fewest

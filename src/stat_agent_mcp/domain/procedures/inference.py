@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from typing import TypedDict
 
+from stat_agent_mcp.domain.checks.caveats import Caveat
 from stat_agent_mcp.domain.findings import Interval
 from stat_agent_mcp.domain.libraries import np, special, stats
 from stat_agent_mcp.domain.procedures.arguments import Side
@@ -114,12 +115,12 @@ def probability_interval(
     return interval(ends, alpha, side, method, bounds=(0, 1))
 
 
-def rough_approximation(rows: int, better: str, fewest: int = ROUGH_BELOW) -> list[str]:
+def rough_approximation(rows: int, better: str, fewest: int = ROUGH_BELOW) -> list[Caveat]:
     warning = f"With only {rows} row(s) to go on, the p-value is a rough approximation. {better}"
-    return [warning] if rows < fewest else []
+    return [Caveat(warning, code="small_counts")] if rows < fewest else []
 
 
-def nearly_all_tied(ranks: Ranks) -> list[str]:
+def nearly_all_tied(ranks: Ranks) -> list[Caveat]:
     """If 9,997 of 10,000 rows are 0, the test rests on 3 rows, however large the groups are."""
     untied = ranks.n - ranks.ties ** (1 / 3)
     expected = untied * min(group.n for group in ranks.groups.values()) / ranks.n
@@ -127,4 +128,5 @@ def nearly_all_tied(ranks: Ranks) -> list[str]:
         "Nearly all rows hold the same value, so the p-value is a rough approximation. Compare "
         "how many differ from it with fisher_exact_test."
     )
-    return [warning] if untied < ranks.n / 4 and expected < _FEWEST_UNTIED else []
+    is_sparse = untied < ranks.n / 4 and expected < _FEWEST_UNTIED
+    return [Caveat(warning, code="small_counts")] if is_sparse else []

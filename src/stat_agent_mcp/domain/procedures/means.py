@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from stat_agent_mcp.domain.checks import diagnostics
+from stat_agent_mcp.domain.checks import outliers
+from stat_agent_mcp.domain.checks.caveats import Remark
 from stat_agent_mcp.domain.findings import GroupSummary
+from stat_agent_mcp.domain.procedures.base import Procedure
 from stat_agent_mcp.domain.procedures.designs import no_variation, require_group_sizes, shown
 from stat_agent_mcp.domain.selection import Glimpse
 from stat_agent_mcp.domain.summarising.needs import MomentsOf
 from stat_agent_mcp.domain.summarising.summaries import GroupedMoments, Moments
+from stat_agent_mcp.domain.summarising.totals import TotalsOf
 from stat_agent_mcp.domain.values import Label, label_of, quoted
 
 NEAR_NORMAL = "Each group is roughly normal, or large enough for its mean to be."
@@ -37,19 +40,24 @@ def mean_summaries(names: Sequence[Label], groups: Sequence[Moments]) -> list[Gr
     ]
 
 
-def small_sample(summary: GroupedMoments, robust: str) -> Iterator[str]:
+def small_sample(summary: GroupedMoments) -> Iterator[str]:
     if (fewest := min(group.n for group in summary.values())) < _SMALL_SAMPLE:
         yield (
-            f"The sample is small ({fewest} rows, fewer than {_SMALL_SAMPLE}), so the result leans "
-            f"on the outcome being roughly normal. If it may not be, compare with {robust}."
+            f"The sample is small ({fewest}, fewer than {_SMALL_SAMPLE}), so the result leans on "
+            "the outcome being roughly normal."
         )
 
 
 def outcome_warnings(
-    need: MomentsOf, summary: GroupedMoments, glimpse: Glimpse, *, robust: str, binary: str
-) -> Iterator[str]:
-    """`robust` and `binary` are the tests to turn to for outliers and for yes/no outcomes."""
+    test: Procedure, need: MomentsOf, summary: GroupedMoments, glimpse: Glimpse, *, binary: str
+) -> Iterator[Remark]:
+    """`binary` is the test to turn to for a yes/no outcome."""
     outcome = quoted(need.numbers[0])
-    if diagnostics.is_binary(need, summary, glimpse, [0]):
+    if outliers.is_binary(need, summary, glimpse, [0]):
         yield f"Column {outcome} is binary: it holds only two values. Use {binary}."
-    yield from diagnostics.unreliable_means(need, summary, glimpse, [outcome], robust)
+    can_filter = test.unit_column is None
+    yield from outliers.unreliable_means(need, summary, glimpse, [outcome], can_filter=can_filter)
+
+
+def totals_like(need: MomentsOf) -> TotalsOf:
+    return TotalsOf(numbers=need.numbers, by=need.by, groups=need.groups, terms=need.variables)

@@ -4,18 +4,20 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from stat_agent_mcp.domain.checks.diagnostics import is_binary, unreliable_means
+from stat_agent_mcp.domain import wording
+from stat_agent_mcp.domain.checks.caveats import Remark
+from stat_agent_mcp.domain.checks.outliers import is_binary, unreliable_means
 from stat_agent_mcp.domain.findings import Finding
-from stat_agent_mcp.domain.procedures import base, designs, means
+from stat_agent_mcp.domain.procedures import base, designs, means, sentences
 from stat_agent_mcp.domain.procedures.arguments import Alternative, NullValue, OutcomeColumn, Side
 from stat_agent_mcp.domain.procedures.inference import compared, t_interval, t_tail
+from stat_agent_mcp.domain.procedures.linearised import Linearised
 from stat_agent_mcp.domain.selection import Glimpse
 from stat_agent_mcp.domain.summarising.needs import MomentsOf, Summarised
 from stat_agent_mcp.domain.summarising.summaries import GroupedMoments, Moments
 from stat_agent_mcp.domain.summarising.terms import Difference, Number
+from stat_agent_mcp.domain.summarising.totals import TotalsOf
 from stat_agent_mcp.domain.values import quoted
-
-_ROBUST = "wilcoxon_signed_rank_test"
 
 
 class OneSampleTTest(base.Procedure):
@@ -50,12 +52,33 @@ class OneSampleTTest(base.Procedure):
             group_summaries=means.mean_summaries([self.outcome_column], [sample]),
         )
 
-    def diagnose(self, read: Summarised[GroupedMoments], glimpse: Glimpse) -> Iterator[str]:
-        robust = f"{_ROBUST} against the same null_value"
-        yield from means.outcome_warnings(
-            self.need(), read.summary, glimpse, robust=robust, binary="binomial_test"
+    def totals_need(self) -> TotalsOf:
+        return means.totals_like(self.need())
+
+    def conclude_by_design(self, design: Linearised) -> Finding:
+        outcome = quoted(self.outcome_column)
+        return Finding(
+            **compared(f"The mean of {outcome}", f"{self.null_value:.15g}", self.alternative),
+            **design.t_test(design.mean(()), self.null_value, self.alpha, self.alternative),
+            estimate_name="mean",
+            group_summaries=[design.mean_summary(self.outcome_column, ())],
         )
-        yield from means.small_sample(read.summary, robust)
+
+    def summary(self, finding: Finding) -> str:
+        outcome, null = quoted(self.outcome_column), f"{self.null_value:,.15g}"
+        mean, _ = wording.apart(finding.estimate or 0, self.null_value)
+        return sentences.Answer(
+            claim=lambda way: f"the mean of {outcome} is {way} than {null}",
+            topic=f"difference between the mean of {outcome} and {null}",
+            values=f"it is {mean}",
+            null=self.null_value,
+            is_difference=False,
+        ).of(finding, self.alpha, self.alternative)
+
+    def diagnose(self, read: Summarised[GroupedMoments], glimpse: Glimpse) -> Iterator[Remark]:
+        binary = "binomial_test"
+        yield from means.outcome_warnings(self, self.need(), read.summary, glimpse, binary=binary)
+        yield from means.small_sample(read.summary)
 
 
 class PairedTTest(designs.TwoColumns):
@@ -93,14 +116,33 @@ class PairedTTest(designs.TwoColumns):
             group_summaries=means.mean_summaries(self.columns, columns),
         )
 
-    def diagnose(self, read: Summarised[GroupedMoments], glimpse: Glimpse) -> Iterator[str]:
+    def totals_need(self) -> TotalsOf:
+        return means.totals_like(self.need())
+
+    def conclude_by_design(self, design: Linearised) -> Finding:
+        first, second = (f"mean of {quoted(column)}" for column in self.columns)
+        return Finding(
+            **compared(f"The {first}", f"the {second}", self.alternative),
+            **design.t_test(design.mean(()), 0, self.alpha, self.alternative),
+            estimate_name=f"mean of {self.contrast}",
+            group_summaries=[design.mean_summary(x, (), i) for i, x in enumerate(self.columns, 1)],
+        )
+
+    def summary(self, finding: Finding) -> str:
+        first, second = map(quoted, self.columns)
+        values = wording.apart(*(group.mean or 0 for group in finding.group_summaries))
+        return sentences.Answer(
+            claim=lambda way: f"{first} is {way} than {second}",
+            topic=f"difference between {first} and {second}",
+            values=f"a mean of {' against '.join(values)}",
+        ).of(finding, self.alpha, self.alternative)
+
+    def diagnose(self, read: Summarised[GroupedMoments], glimpse: Glimpse) -> Iterator[Remark]:
         if is_binary(self.need(), read.summary, glimpse, variables=(1, 2)):
             yield "Both columns are binary: they hold only two values. Use mcnemar_test."
         else:
-            yield from unreliable_means(
-                self.need(), read.summary, glimpse, [self.contrast], _ROBUST
-            )
-        yield from means.small_sample(read.summary, _ROBUST)
+            yield from unreliable_means(self.need(), read.summary, glimpse, [self.contrast])
+        yield from means.small_sample(read.summary)
 
 
 def _t_test(sample: Moments, null: float, alpha: float, side: Side) -> dict[str, Any]:

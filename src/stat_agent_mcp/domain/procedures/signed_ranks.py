@@ -1,14 +1,18 @@
 """The rank test of paired differences."""
 
+from collections.abc import Iterator
 from typing import Self
 
 from pydantic import model_validator
 
+from stat_agent_mcp.domain import wording
+from stat_agent_mcp.domain.checks.caveats import Remark
 from stat_agent_mcp.domain.findings import Finding
 from stat_agent_mcp.domain.libraries import np, stats
-from stat_agent_mcp.domain.procedures import arguments, designs, inference
+from stat_agent_mcp.domain.procedures import arguments, designs, inference, sentences
 from stat_agent_mcp.domain.procedures.base import INDEPENDENT_PAIRS, Guide, Procedure
 from stat_agent_mcp.domain.procedures.inference import SCIPY_SIDE, compared
+from stat_agent_mcp.domain.selection import Glimpse
 from stat_agent_mcp.domain.summarising.needs import SignedRanksOf, Summarised
 from stat_agent_mcp.domain.summarising.summaries import RankedGroup, Ranks
 from stat_agent_mcp.domain.summarising.terms import Constant, Number, RoundedDifference
@@ -30,6 +34,8 @@ class WilcoxonSignedRankTest(Procedure):
         "ranks, with a U-statistic interval on the logit scale.",
         example=designs.PAIRED_EXAMPLE,
     )
+
+    instead = "paired_t_test"
 
     outcome_column: arguments.OutcomeColumn
     second_column: arguments.SecondColumn | None = None
@@ -58,14 +64,13 @@ class WilcoxonSignedRankTest(Procedure):
         if not n:
             raise designs.no_variation(f"Being zero in every row, {contrast}", "Check the columns.")
         up, down = (ranks.groups.get((sign,), _NO_ROWS) for sign in (1, -1))
-        zeros = RankedGroup(read.census.account.rows_included - n, 0.0, 0.0)
-        is_exact = not ranks.ties and not zeros.n and n < inference.EXACT_BELOW
+        zeros = RankedGroup(read.census.cases - n, 0.0, 0.0)
         share = up.rank_sum / (n * (n + 1) / 2)
         summaries = designs.rank_summaries(["positive", "negative", "zero"], [up, down, zeros])
         return Finding(
             **compared(f"The centre of {contrast}", "zero", self.alternative),
             statistic=up.rank_sum,
-            p_value=self._exact_tail(up, n) if is_exact else self._normal_tail(up, ranks),
+            p_value=self._exact_tail(up, n) if _is_exact(read) else self._normal_tail(up, ranks),
             estimate_name="share of the ranks that is positive",
             estimate=share,
             confidence_interval=inference.probability_interval(
@@ -80,10 +85,25 @@ class WilcoxonSignedRankTest(Procedure):
             effect_size=2 * share - 1,
             effect_size_direction="positive when outcome_column is the higher",
             group_summaries=[*summaries[:2], summaries[2].model_copy(update={"mean_rank": None})],
-            warnings=[]
-            if is_exact
-            else inference.rough_approximation(n, "Compare with paired_t_test."),
         )
+
+    def summary(self, finding: Finding) -> str:
+        first = quoted(self.outcome_column)
+        second = quoted(self.second_column) if self.second_column else f"{self.null_value:,.15g}"
+        up, down, level = (group.sample_size for group in finding.group_summaries)
+        return sentences.Answer(
+            claim=lambda way: f"{first} tends to be {way} than {second}",
+            topic=f"tendency of {first} to be higher or lower than {second}",
+            values=f"it is higher in {up:,} cases, lower in {down:,} and equal in {level:,}",
+            null=0.5,
+            written=wording.percent,
+            is_difference=False,
+            measure="a share of the ranks on the high side",
+        ).of(finding, self.alpha, self.alternative)
+
+    def diagnose(self, read: Summarised[Ranks], glimpse: Glimpse) -> Iterator[Remark]:
+        if not _is_exact(read):
+            yield from inference.rough_approximation(read.summary.n, "Compare with paired_t_test.")
 
     def _exact_tail(self, up: RankedGroup, n: int) -> float:
         ranks = np.arange(1, n + 1)
@@ -97,6 +117,11 @@ class WilcoxonSignedRankTest(Procedure):
         n = ranks.n
         variance = n * (n + 1) * (2 * n + 1) / 24 - ranks.ties / 48
         return inference.normal_tail(up.rank_sum - n * (n + 1) / 4, variance, self.alternative)
+
+
+def _is_exact(read: Summarised[Ranks]) -> bool:
+    """Only with no ties, and no zeros."""
+    return not read.summary.ties and read.census.cases == read.summary.n < inference.EXACT_BELOW
 
 
 def _variance_of_share(up: RankedGroup, down: RankedGroup) -> float:

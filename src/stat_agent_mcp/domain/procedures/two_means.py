@@ -6,20 +6,22 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
+from stat_agent_mcp.domain import wording
+from stat_agent_mcp.domain.checks.caveats import Remark
 from stat_agent_mcp.domain.checks.diagnostics import unequal_variances
 from stat_agent_mcp.domain.findings import Finding
 from stat_agent_mcp.domain.libraries import meta_analysis
-from stat_agent_mcp.domain.procedures import means
+from stat_agent_mcp.domain.procedures import means, sentences
 from stat_agent_mcp.domain.procedures.arguments import Alpha, EquivalenceMargin, NoDirection, Side
 from stat_agent_mcp.domain.procedures.base import INDEPENDENT_ROWS, Guide
 from stat_agent_mcp.domain.procedures.designs import FIRST_IS_HIGHER, TWO_GROUPS_EXAMPLE, TwoGroups
 from stat_agent_mcp.domain.procedures.inference import t_interval, t_tail, welch
+from stat_agent_mcp.domain.procedures.linearised import Linearised
 from stat_agent_mcp.domain.selection import Glimpse
 from stat_agent_mcp.domain.summarising.needs import MomentsOf, Summarised
 from stat_agent_mcp.domain.summarising.summaries import GroupedMoments, Moments
+from stat_agent_mcp.domain.summarising.totals import TotalsOf
 from stat_agent_mcp.domain.values import quoted
-
-_ROBUST = "mann_whitney_u_test"
 
 
 class TwoMeans(TwoGroups):
@@ -68,13 +70,34 @@ class TwoMeans(TwoGroups):
         pooled = (first.comoments[0, 0] + second.comoments[0, 0]) / df
         return math.sqrt(pooled * (1 / first.n + 1 / second.n)), df
 
-    def diagnose(self, read: Summarised[GroupedMoments], glimpse: Glimpse) -> Iterator[str]:
-        yield from means.outcome_warnings(
-            self.need(), read.summary, glimpse, robust=_ROBUST, binary="two_proportion_z_test"
+    def totals_need(self) -> TotalsOf | None:
+        return None if self.pools_variances else means.totals_like(self.need())
+
+    def conclude_by_design(self, design: Linearised) -> Finding:
+        design.require_groups(self.group_values)
+        first, second = (design.mean((group,)) for group in self.groups)
+        pairs = zip(self.group_values, self.groups, strict=True)
+        return Finding(
+            **self.hypotheses(f"mean of {quoted(self.outcome_column)}"),
+            **design.t_test(first - second, 0, self.alpha, self.alternative),
+            estimate_name=f"mean of {self.contrast}",
+            group_summaries=[design.mean_summary(name, (group,)) for name, group in pairs],
         )
+
+    def summary(self, finding: Finding) -> str:
+        outcome = quoted(self.outcome_column)
+        return sentences.Answer(
+            claim=lambda way: f"{outcome} is {way} in {quoted(self.group_values[0])}",
+            topic=f"difference in {outcome}",
+            values=sentences.means(finding),
+        ).of(finding, self.alpha, self.alternative)
+
+    def diagnose(self, read: Summarised[GroupedMoments], glimpse: Glimpse) -> Iterator[Remark]:
+        binary = "two_proportion_z_test"
+        yield from means.outcome_warnings(self, self.need(), read.summary, glimpse, binary=binary)
         if self.pools_variances:
             yield from unequal_variances(list(read.summary.values()), "welch_t_test")
-        yield from means.small_sample(read.summary, _ROBUST)
+        yield from means.small_sample(read.summary)
 
 
 def _as_samples(first: Moments, second: Moments) -> tuple[float, ...]:
@@ -126,22 +149,43 @@ class EquivalenceTest(TwoMeans):
 
     def conclude(self, read: Summarised[GroupedMoments]) -> Finding:
         first, second = means.varying_groups(read.summary, self.group_values, self.outcome_column)
-        margin = self.equivalence_margin
-        statistic, p_value = max(
-            self.t_test(first, second, -margin, "greater"),
-            self.t_test(first, second, margin, "less"),
-            key=lambda test: test[1],
+        error, _ = self.standard_error(first, second)
+        return self._within_margin(super().conclude(read), error)
+
+    def conclude_by_design(self, design: Linearised) -> Finding:
+        finding = super().conclude_by_design(design)
+        first, second = (design.mean((group,)) for group in self.groups)
+        return self._within_margin(finding, design.error(first - second))
+
+    def summary(self, finding: Finding) -> str:
+        assert finding.confidence_interval
+        span = wording.range_of_differences(finding.confidence_interval)
+        subject, margin = quoted(self.outcome_column), f"{self.equivalence_margin:.15g}"
+        verdict = f"{subject} is the same in both groups to within {margin}"
+        if finding.p_value >= self.alpha:
+            verdict = f"It is not shown that {verdict}"
+        return (
+            f"{verdict}: {sentences.means(finding)}. The data fit anything from {span} "
+            f"({wording.p_in_words(finding.p_value, self.alpha)})."
         )
-        error, df = self.standard_error(first, second)
+
+    def _within_margin(self, plain: Finding, error: float) -> Finding:
+        """From the finding of a difference: the one-sided test of the nearer margin."""
+        assert plain.estimate is not None
+        assert plain.confidence_interval
+        margin, [df] = self.equivalence_margin, plain.degrees_of_freedom
+        nearer = margin if plain.estimate > 0 else -margin
+        statistic = (plain.estimate - nearer) / error
         groups = " and ".join(map(quoted, self.group_values))
         subject = f"The means of {quoted(self.outcome_column)} in {groups}"
+        method = plain.confidence_interval.method
         changes = {
             "null_hypothesis": f"{subject} differ by {margin:.15g} or more.",
             "alternative_hypothesis": f"{subject} lie within {margin:.15g} of each other.",
             "statistic": statistic,
-            "p_value": p_value,
+            "p_value": t_tail(statistic, df, "less" if nearer > 0 else "greater"),
             "confidence_interval": t_interval(
-                first.mean_minus(second), error, df, 2 * self.alpha, "two_sided", "welch_t"
+                plain.estimate, error, df, 2 * self.alpha, "two_sided", method
             ),
         }
-        return super().conclude(read).model_copy(update=changes)
+        return plain.model_copy(update=changes)

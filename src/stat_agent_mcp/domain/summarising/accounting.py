@@ -84,12 +84,19 @@ class Census:
     tallies: Tallies = field(default_factory=dict)
     """For each column of a few labels, over the rows of the chosen groups."""
 
-    is_weightless: bool = False
-    """Rows are included, but each counts for nothing or weighs nothing."""
+    counted: int | None = None
+    """Where rows have counts or weights: how many cases the included ones stand for."""
     units: int | None = None
     """Where rows were rolled up or clustered: how many units the included ones make."""
     crossed_units: int = 0
     """Those of them that have rows in several groups."""
+
+    @property
+    def cases(self) -> int:
+        """How many observations a test has: units, counted cases, or else rows."""
+        return next(
+            x for x in (self.units, self.counted, self.account.rows_included) if x is not None
+        )
 
     @classmethod
     def of_every_row(cls, rows: int) -> Self:

@@ -13,6 +13,7 @@ from stat_agent_mcp.adapters.scripts.rows import (
     Json,
     each,
     included_rows,
+    is_blank,
     label,
     number,
     split,
@@ -112,7 +113,3 @@ def treatment_effect(
         samples = [y - theta * (before[y.index] - before.mean()) for y in samples]
     estimate = samples[0].mean() - samples[1].mean()
     return estimate, stats.ttest_ind(*samples, equal_var=False).pvalue
-
-
-def is_blank(column: pd.Series) -> pd.Series:
-    return column.isna() | each(word, column).isin({"", *MISSING_WORDS})

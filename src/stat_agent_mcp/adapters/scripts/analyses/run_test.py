@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from stat_agent_mcp.adapters.scripts.rows import Json, included_rows, label, split
+from stat_agent_mcp.adapters.scripts.designs import observations
+from stat_agent_mcp.adapters.scripts.rows import Json, label, split
 
 
 class Inputs(NamedTuple):
@@ -29,10 +30,9 @@ class Figures(NamedTuple):
 
 
 def inputs_of(table: pd.DataFrame, request: Json, numeric: list[str], labels: list[str]) -> Inputs:
-    rows, groups = included_rows(table, request, numeric, labels), []
+    rows, groups = observations(table, request, numeric, labels), []
     if "grouping_column" in request:
         groups = split(rows, request["grouping_column"], request.get("group_values"))
-        rows = pd.concat(groups)
     outcome, second = (rows.get(request.get(name)) for name in ("outcome_column", "second_column"))
     samples = [group.get(request.get("outcome_column")) for group in groups]
     side = request.get("alternative", "two_sided").replace("_", "-")
@@ -41,7 +41,7 @@ def inputs_of(table: pd.DataFrame, request: Json, numeric: list[str], labels: li
 
 
 def print_figures(data: Inputs, figures: Figures) -> None:
-    named = {"rows_included": len(data.rows), **figures._asdict()}
+    named = {"rows_included": data.rows.attrs["included"], **figures._asdict()}
     print(json.dumps({k: float(x) for k, x in named.items() if x is not None and np.isfinite(x)}))
 
 

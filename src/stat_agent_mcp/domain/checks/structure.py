@@ -1,0 +1,64 @@
+"""What kind of rows these are. The checks that every analysis shares, on one random sample."""
+
+from collections.abc import Iterator
+
+from stat_agent_mcp.domain.checks.caveats import Caveat
+from stat_agent_mcp.domain.checks.clusters import repeated_units
+from stat_agent_mcp.domain.checks.multipliers import counts_not_rows, weights_ignored
+from stat_agent_mcp.domain.checks.question import Question
+from stat_agent_mcp.domain.checks.residuals import Residuals
+from stat_agent_mcp.domain.checks.sample import Sample
+from stat_agent_mcp.domain.checks.series import serial_dependence
+from stat_agent_mcp.domain.libraries import np
+from stat_agent_mcp.domain.names import is_secret
+from stat_agent_mcp.domain.summarising.needs import SAMPLE_ROWS
+from stat_agent_mcp.domain.tables import Kind, Table
+
+MOST_OTHER_COLUMNS = 100
+
+
+def columns_to_sample(table: Table, question: Question) -> tuple[str, ...]:
+    """Past the limit, declared decimals are left out first, being least often units."""
+    others = [
+        column
+        for column in table.columns
+        if column.name not in question.columns
+        and not (is_secret(column.name) or column.ambiguity or column.kind is Kind.BYTES)
+    ]
+    others.sort(key=lambda column: column.kind is Kind.REAL)
+    return *question.columns, *(column.name for column in others[:MOST_OTHER_COLUMNS])
+
+
+def structure_of(sample: Sample, question: Question) -> list[Caveat]:
+    if sample.size < 2:
+        return []
+    with np.errstate(all="ignore"):
+        return list(_caveats(sample, question))
+
+
+def _caveats(sample: Sample, question: Question) -> Iterator[Caveat]:
+    if question.count:
+        sample = sample.expanded(question.count, SAMPLE_ROWS)
+    elif not question.weight and (tally := list(counts_not_rows(sample, question))):
+        yield from tally  # The other checks would take its rows for cases too.
+        return
+    fits = [
+        fit for x in question.outcomes if sample.size and (fit := Residuals.of(sample, question, x))
+    ]
+    if not question.weight:
+        yield from weights_ignored(sample, question, fits)
+    # A fixed effect takes out a unit's level but not its drift, and a time may be a predictor.
+    unused = sample.besides([x for x in question.columns if x not in question.controls])
+    times = [
+        *sample.besides(question.columns),
+        *(sample[x] for x in (*question.numbers, question.unit) if x),
+    ]
+    units = [] if question.count else list(repeated_units(sample, question, fits, unused))
+    is_clustered = any(caveat.doubt for caveat in units)
+    series = dict(
+        serial_dependence(sample, fits, times, counters=not is_clustered and not question.unit)
+    )
+    if series and units:  # Periods that are alike are also clusters, which is the same fault.
+        rest = [column for column in unused if column.name not in series]
+        units = list(repeated_units(sample, question, fits, rest))
+    yield from (*series.values(), *units)
