@@ -25,6 +25,7 @@ from stat_agent_mcp.domain.summarising.order_statistics import (
 from stat_agent_mcp.domain.summarising.summaries import Moments
 from stat_agent_mcp.domain.summarising.survival import SurvivalOf
 from stat_agent_mcp.domain.summarising.terms import Constant, Difference, Number, RoundedDifference
+from stat_agent_mcp.domain.summarising.totals import TotalsOf
 from stat_agent_mcp.domain.summarising.units import UnitMeansOf
 from tests import conftest
 from tests.support.samples import offsets, quarters
@@ -46,6 +47,11 @@ NEEDS = {
     "counted ranks": needs.RanksOf(numbers=("y",), by="g", groups=("a", "A"), count="w"),
     "unit means": UnitMeansOf.of(needs.MomentsOf(numbers=("x", "y"), count="w"), "g"),
     "ranks of unit means": UnitMeansOf.of(needs.RanksOf(numbers=("x",), by="k"), "y"),
+    "totals": TotalsOf(numbers=("x",), terms=(X,), by="k", weight="w"),
+    "clustered totals": TotalsOf(categories=("k",), unit="g", count="w"),
+    "totals of unit means": TotalsOf(
+        numbers=("k",), terms=(Number("k"),), by="w", unit="g", of_unit_means=True
+    ),
     "ranks": needs.RanksOf(numbers=("y",), by="g"),
     "ranks of two groups": needs.RanksOf(numbers=("x",), by="k", groups=(0, 1)),
     "signed ranks": needs.SignedRanksOf(numbers=("x", "y"), term=RoundedDifference(X, Y)),

@@ -19,6 +19,7 @@ from stat_agent_mcp.domain.summarising.measures import Measured, Measurements
 from stat_agent_mcp.domain.summarising.order_statistics import Deviations, RankedValues
 from stat_agent_mcp.domain.summarising.summaries import Moments, Products, RankedGroup, Ranks
 from stat_agent_mcp.domain.summarising.survival import Survival
+from stat_agent_mcp.domain.summarising.totals import Totals
 
 _ACCOUNT = (
     "rows_examined", "null_rows_excluded", "unselected_group_rows_excluded",
@@ -61,6 +62,10 @@ def _contents(summary: object) -> object:  # noqa: C901 - a case for each kind
         case Survival():
             expected = [f"{math.pi * events:.8e}" for events in summary.expected]
             return [summary.outcomes, summary.shortest_time, summary.medians, expected]
+        case Totals():
+            figures = np.concatenate([summary.origins, summary.sums, summary.products], axis=None)
+            rounded = [f"{math.pi * figure:.7e}" for figure in figures + 0.0]
+            return [summary.cases, summary.units, summary.unit_count, rounded]
         case DistinctRows():
             labels = [[x.levels, x.codes.tolist()] for x in summary.factors.values()]
             return [labels, [x.tolist() for x in (*summary.numbers.values(), summary.counts)]]

@@ -92,6 +92,8 @@ class _Strata:
 
 class MantelHaenszelTest(designs.TwoGroups):
     test_id = "mantel_haenszel_test"
+    second_is = "strata"
+    instead = "two_proportion_z_test within each stratum"
     guide = Guide(
         name="Cochran-Mantel-Haenszel test",
         question="Do two groups' rates differ within strata (second_column)?",

@@ -24,6 +24,8 @@ _FEWEST_EXPECTED = 2
 
 class LogRankTest(designs.SeveralGroups):
     test_id = "log_rank_test"
+    second_is = "status"
+    instead = "two_proportion_z_test on who had the event by a fixed time"
     guide = Guide(
         name="Log-rank test",
         question="Do groups differ in time to an event, such as churn, that some have not had yet?",

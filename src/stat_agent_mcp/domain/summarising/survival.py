@@ -30,7 +30,6 @@ class Survival:
 
     outcomes: Counts
     """The cases of each group and outcome."""
-    groups: list[Label]
     shortest_time: float
     expected: list[float]
     """The events that each group would have if all had the same hazard."""
@@ -44,9 +43,13 @@ class Survival:
     def __iter__(self) -> Iterator[Key]:
         return iter(self.outcomes)
 
+    @property
+    def groups(self) -> list[Label]:
+        return _groups(self.outcomes)
+
     @classmethod
     def of_nobody(cls) -> Self:
-        return cls({}, [], 0, [], np.zeros((0, 0)), [], None)
+        return cls({}, 0, [], np.zeros((0, 0)), [], None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,8 +62,7 @@ class SurvivalOf(Need[Survival]):
     takes = ("count",)
 
     def groups_in(self, outcomes: Counts) -> list[Label]:
-        groups = sorted({key[0] for key in outcomes}, key=label_order)
-        if len(groups) > MAX_GROUPS:
+        if len(groups := _groups(outcomes)) > MAX_GROUPS:
             raise too_many_groups(self.labels[0], len(groups))
         return groups
 
@@ -87,7 +89,11 @@ class SurvivalOf(Need[Survival]):
         cox = _cox_from_rows(at_risk[:, d > 0], events[:, d > 0]) if len(groups) == 2 else None
         covariance = covariance_of((share * weight) @ share.T)
         expected = (share @ d).tolist()
-        return Survival(outcomes, groups, float(times[0]), expected, covariance, medians, cox)
+        return Survival(outcomes, float(times[0]), expected, covariance, medians, cox)
+
+
+def _groups(outcomes: Counts) -> list[Label]:
+    return sorted({key[0] for key in outcomes}, key=label_order)
 
 
 def median_of(reached: float | None, passed: float | None) -> float | None:

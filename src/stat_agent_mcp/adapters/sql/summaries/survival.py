@@ -67,7 +67,6 @@ def survival(rows: SelectedRows, need: SurvivalOf) -> Summarised[Survival]:
     return included.summarised(
         Survival(
             included.counts,
-            groups,
             float(shortest),
             [*map(float, found["expected"])],
             covariance_of(products),
