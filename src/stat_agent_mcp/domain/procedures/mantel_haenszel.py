@@ -10,7 +10,7 @@ from stat_agent_mcp.domain.checks.caveats import Caveat, Remark
 from stat_agent_mcp.domain.errors import degenerate_data
 from stat_agent_mcp.domain.findings import Finding, GroupSummary
 from stat_agent_mcp.domain.libraries import np, stats
-from stat_agent_mcp.domain.procedures import designs, proportions, ratios
+from stat_agent_mcp.domain.procedures import designs, proportions, ratios, sentences
 from stat_agent_mcp.domain.procedures.arguments import SecondColumn, SuccessValue
 from stat_agent_mcp.domain.procedures.base import INDEPENDENT_ROWS, Guide
 from stat_agent_mcp.domain.selection import Glimpse
@@ -151,20 +151,20 @@ class MantelHaenszelTest(designs.TwoGroups):
 
     def summary(self, finding: Finding) -> str:
         first, second = map(quoted, self.group_values)
-        within = f"rows with the same {quoted(self.second_column)}"
-        opening = ratios.verdict(
-            finding,
-            self.alpha,
-            higher=f"Among {within}, {self._success} is more common in {first} than in {second}",
-            lower=f"Among {within}, {self._success} is less common in {first} than in {second}",
-            subject=f"{self._direction}in the rate of {self._success} among {within}",
-        )
-        if finding.confidence_interval:
-            odds = ratios.times(finding, self.alpha, f"those in {second}")
-            figures = f"the odds in {first} are {odds}"
-        else:
-            p = wording.p_in_words(finding.p_value, self.alpha)
-            figures = f"the odds ratio is {'infinite' if finding.estimate is None else 0} ({p})"
+        within = f"among rows with the same {quoted(self.second_column)}"
+        odds = "the odds ratio is infinite"
+        if finding.estimate is not None:
+            times = ratios.written(finding.estimate)
+            odds = f"the odds in {first} are {times} times those in {second}"
+        answer = sentences.Answer(
+            claim=lambda way: f"the rate of {self._success} is {way} in {first} {within}",
+            topic=f"difference in the rate of {self._success} {within}",
+            values=odds,
+            null=1,
+            written=ratios.written,
+            is_difference=False,
+            measure="an odds ratio",
+        ).of(finding, self.alpha, self.alternative)
         own, other = wording.percents(*(x.proportion or 0 for x in finding.group_summaries))
         pooled = f"Pooled, the rates are {own} in {first} and {other} in {second}"
         if self._is_reversed(finding):
@@ -172,7 +172,7 @@ class MantelHaenszelTest(designs.TwoGroups):
                 ", which points the other way (Simpson's paradox): the groups differ in their mix "
                 f"of {quoted(self.second_column)}"
             )
-        return f"{opening}: {figures}. {pooled}."
+        return f"{answer} {pooled}."
 
     def diagnose(self, read: Summarised[Counts], glimpse: Glimpse) -> Iterator[Remark]:
         every = self._strata(read.summary)
@@ -194,13 +194,6 @@ class MantelHaenszelTest(designs.TwoGroups):
     @property
     def _success(self) -> str:
         return f"{quoted(self.outcome_column)} = {quoted(self.success_value)}"
-
-    @property
-    def _direction(self) -> str:
-        """A one-sided test cannot see a difference the other way, however large."""
-        first = quoted(self.group_values[0])
-        sides = {"less": f"toward less in {first} ", "greater": f"toward more in {first} "}
-        return sides.get(self.alternative, "")
 
     def _strata(self, counts: Counts) -> _Strata:
         outcomes = {outcome for _, outcome, _ in counts}

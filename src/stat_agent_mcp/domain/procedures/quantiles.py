@@ -18,7 +18,7 @@ from stat_agent_mcp.domain.checks.caveats import Caveat, Remark
 from stat_agent_mcp.domain.errors import insufficient_observations
 from stat_agent_mcp.domain.findings import Finding, GroupSummary
 from stat_agent_mcp.domain.libraries import np, special, stats
-from stat_agent_mcp.domain.procedures import designs
+from stat_agent_mcp.domain.procedures import designs, sentences
 from stat_agent_mcp.domain.procedures.base import INDEPENDENT_ROWS, Guide
 from stat_agent_mcp.domain.procedures.inference import interval
 from stat_agent_mcp.domain.selection import Glimpse
@@ -105,28 +105,18 @@ class QuantileTest(designs.TwoGroups):
         )
 
     def summary(self, finding: Finding) -> str:
-        first, second = map(quoted, self.group_values)
         own, other = wording.apart(*(x.quantile or 0 for x in finding.group_summaries))
         subject = f"{self.quantile_name} of {quoted(self.outcome_column)}"
-        p, ends = wording.p_in_words(finding.p_value, self.alpha), finding.confidence_interval
-        assert ends is not None
-        if finding.p_value < self.alpha:
+        if (ends := finding.confidence_interval) and ends.lower == ends.upper == 0:
             return (
-                f"The {subject} is {wording.higher_or_lower(finding.estimate or 0)} in {first} "
-                f"than in {second}: {own} against {other} ({wording.level(ends)} "
-                f"{wording.range_of_differences(ends)}; {p})."
+                f"The {subject} is {own} in both groups, and so many rows have that value that "
+                f"the {wording.level(ends)} for the difference holds only 0 (p = 1)."
             )
-        opening = {
-            "two_sided": f"No clear difference in the {subject}",
-            "less": f"The {subject} is not clearly lower in {first}",
-            "greater": f"The {subject} is not clearly higher in {first}",
-        }[self.alternative]
-        fit = f"a difference of {wording.range_of_values(ends)}"
-        if ends.lower == ends.upper == 0:
-            fit = "no other difference than 0"
-        elif ends.lower is not None and ends.upper is not None and ends.lower < 0 < ends.upper:
-            fit = f"anything from {wording.range_of_differences(ends)}"
-        return f"{opening}: {own} in {first} against {other} in {second}. The data fit {fit} ({p})."
+        return sentences.Answer(
+            claim=lambda way: f"the {subject} is {way} in {quoted(self.group_values[0])}",
+            topic=f"difference in the {subject}",
+            values=sentences.two_values(finding, own, other),
+        ).of(finding, self.alpha, self.alternative)
 
     def diagnose(
         self, read: Summarised[dict[Key, RankedValues]], glimpse: Glimpse

@@ -1,9 +1,9 @@
-"""A ratio of odds or hazards: its interval, and the words for it."""
+"""A ratio of odds or hazards: its interval, and how it is written."""
 
 import math
 
 from stat_agent_mcp.domain import wording
-from stat_agent_mcp.domain.findings import Finding, Interval
+from stat_agent_mcp.domain.findings import Interval
 from stat_agent_mcp.domain.libraries import np, stats
 from stat_agent_mcp.domain.procedures.arguments import Side
 from stat_agent_mcp.domain.procedures.inference import interval
@@ -18,24 +18,6 @@ def log_interval(log_ratio: float, error: float, alpha: float, side: Side, metho
     return interval(ends, alpha, side, method, bounds=(0, math.inf))
 
 
-def verdict(finding: Finding, alpha: float, *, higher: str, lower: str, subject: str) -> str:
-    """The p-value is a score test's and the interval is Wald's, so near alpha they may disagree."""
-    is_clear, ends = finding.p_value < alpha, finding.confidence_interval
-    if ends and wording.excludes(ends, 1) != is_clear:
-        return f"The evidence of a difference {subject} is borderline"
-    if not is_clear:
-        return f"No clear difference {subject}"
-    return lower if finding.estimate is not None and finding.estimate < 1 else higher
-
-
-def times(finding: Finding, alpha: float, reference: str) -> str:
-    """Such as "1.4 times that in 'A' (95% interval 1.1 to 1.8; p = 0.01)"."""
-    ends = finding.confidence_interval
-    figures = [f"{wording.level(ends)} {wording.range_of_values(ends, _ratio)}"] if ends else []
-    figures.append(wording.p_in_words(finding.p_value, alpha))
-    return f"{_ratio(finding.estimate or 0)} times {reference} ({'; '.join(figures)})"
-
-
-def _ratio(ratio: float) -> str:
+def written(ratio: float) -> str:
     """1.003, where three digits would say 1."""
     return wording.apart(ratio, 1)[0]

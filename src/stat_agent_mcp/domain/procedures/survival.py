@@ -8,7 +8,7 @@ from stat_agent_mcp.domain.checks.caveats import Caveat, Remark
 from stat_agent_mcp.domain.errors import Code, StatError, degenerate_data
 from stat_agent_mcp.domain.findings import Finding, GroupSummary
 from stat_agent_mcp.domain.libraries import np, stats
-from stat_agent_mcp.domain.procedures import designs, ratios
+from stat_agent_mcp.domain.procedures import designs, ratios, sentences
 from stat_agent_mcp.domain.procedures.arguments import OutcomeColumn, SecondColumn, SuccessValue
 from stat_agent_mcp.domain.procedures.base import INDEPENDENT_ROWS, Guide, Summarise
 from stat_agent_mcp.domain.procedures.rows_or_summary import rows_or_summary
@@ -97,34 +97,31 @@ class LogRankTest(designs.SeveralGroups):
         )
 
     def summary(self, finding: Finding) -> str:
-        event = f"{quoted(self.second_column)} = {quoted(self.success_value)}"
-        p, groups = wording.p_in_words(finding.p_value, self.alpha), finding.group_summaries
-        is_clear = finding.p_value < self.alpha
+        risk = f"the risk of {quoted(self.second_column)} = {quoted(self.success_value)}"
+        groups = finding.group_summaries
+        if finding.estimate is not None:
+            first, second = (quoted(x.group_value) for x in groups)
+            times = ratios.written(finding.estimate)
+            answer = sentences.Answer(
+                claim=lambda way: f"{risk} is {way} in {first}",
+                topic=f"difference in {risk}",
+                values=f"at any moment, that in {first} is {times} times that in {second}",
+                null=1,
+                written=ratios.written,
+                is_difference=False,
+                measure="a hazard ratio",
+            )
+            return answer.of(finding, self.alpha, "two_sided") + self._medians(groups)
         by_risk = sorted(groups, key=lambda x: (x.events or 0) / (x.expected or 1))
-        if finding.confidence_interval is None:
-            ends = by_risk[-1], by_risk[0]
-            counts = "; ".join(
-                f"{quoted(x.group_value)} had {x.events:,} event(s) where equal risks would give "
-                f"{wording.plain(x.expected or 0)}"
-                for x in ends
-            )
-            opening = "The groups differ" if is_clear else "No clear difference"
-            extremes = f"Of {len(groups)} groups, at the extremes, " if len(groups) > 2 else ""
-            return (
-                f"{opening} in the time to {event} ({p}). {extremes}{counts}.{self._medians(ends)}"
-            )
-        first, second = (quoted(x.group_value) for x in groups)
-        opening = ratios.verdict(
-            finding,
-            self.alpha,
-            higher=f"{event} comes sooner in {first} than in {second}",
-            lower=f"{event} comes later in {first} than in {second}",
-            subject=f"in the time to {event}",
+        ends = by_risk[-1], by_risk[0]
+        counts = ", and ".join(
+            f"{quoted(x.group_value)} had {x.events:,} event(s) where equal risks would give "
+            f"{wording.plain(x.expected or 0)}"
+            for x in ends
         )
-        return (
-            f"{opening}: at any moment, the risk in {first} is "
-            f"{ratios.times(finding, self.alpha, f'that in {second}')}.{self._medians(groups)}"
-        )
+        counts = f"at the extremes, {counts}" if len(groups) > 2 else counts
+        answer_of_all = sentences.of_several(finding, self.alpha, risk, self.among, counts)
+        return answer_of_all + self._medians(ends)
 
     def diagnose(
         self, read: Summarised[GroupedValues | Survival], glimpse: Glimpse
