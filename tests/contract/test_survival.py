@@ -102,6 +102,14 @@ def test_every_outcome_but_the_event_is_censored_and_a_warning_says_so(store):
         assert "'alive', 'moved' were all censored" in result["warnings"][0]
 
 
+def test_rows_with_a_time_and_no_outcome_are_pointed_out():
+    data = holding(**AML | {"x": [x or None for x in AML["x"]]})
+
+    warnings = data.test("log_rank_test", **TWO_GROUPS, **EVENT)["warnings"]
+
+    assert any("22% of the rows have a time but no value in 'x'" in text for text in warnings)
+
+
 @pytest.mark.parametrize(
     ("a", "b", "code"),
     [

@@ -20,4 +20,4 @@ def log_interval(log_ratio: float, error: float, alpha: float, side: Side, metho
 
 def written(ratio: float) -> str:
     """1.003, where three digits would say 1."""
-    return wording.apart(ratio, 1)[0]
+    return wording.apart(ratio, 1)[0] if abs(ratio - 1) < 0.01 else wording.plain(ratio)

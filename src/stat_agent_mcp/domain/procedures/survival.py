@@ -16,10 +16,19 @@ from stat_agent_mcp.domain.selection import Glimpse
 from stat_agent_mcp.domain.summarising.needs import RowsOf, Summarised
 from stat_agent_mcp.domain.summarising.summaries import Counts, GroupedValues
 from stat_agent_mcp.domain.summarising.survival import Survival, SurvivalOf
-from stat_agent_mcp.domain.values import Label, label_of, label_order, listed, quoted
+from stat_agent_mcp.domain.values import (
+    Label,
+    is_absent,
+    is_missing_number,
+    label_of,
+    label_order,
+    listed,
+    quoted,
+)
 
 _FEWEST_EVENTS = 10
 _FEWEST_EXPECTED = 2
+_NOTABLE_MISSING_SHARE = 0.05
 
 
 class LogRankTest(designs.SeveralGroups):
@@ -148,6 +157,18 @@ class LogRankTest(designs.SeveralGroups):
                 "it out, the risks are among those still able to have it, and the medians are "
                 "too short."
             )
+        yield from self._missing_outcomes(glimpse)
+
+    def _missing_outcomes(self, glimpse: Glimpse) -> Iterator[str]:
+        """A column such as a reason for leaving is often empty for those who stayed."""
+        rows = zip(glimpse[self.outcome_column], glimpse[self.second_column], strict=True)
+        lacking = [is_absent(x) for time, x in rows if not is_missing_number(time)]
+        if sum(lacking) > _NOTABLE_MISSING_SHARE * len(lacking):
+            yield (
+                f"About {np.mean(lacking):.0%} of the rows have a time but no value in "
+                f"{quoted(self.second_column)}, and were left out. If that means the event has not "
+                "happened, fill in a value: without those rows every risk looks too high."
+            )
 
     def _columns(self) -> dict[str, Any]:
         return {
@@ -209,7 +230,9 @@ class LogRankTest(designs.SeveralGroups):
             f"{'not reached' if x.median is None else written[x.median]} in {quoted(x.group_value)}"
             for x in groups
         )
-        return f" The median of {quoted(self.outcome_column)} is {' and '.join(medians)}."
+        return (
+            f" The median time to it, in {quoted(self.outcome_column)}, is {' and '.join(medians)}."
+        )
 
 
 def _outcomes(survival: Survival) -> list[Label]:
