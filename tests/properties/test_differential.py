@@ -127,6 +127,8 @@ AWKWARD = {
 
 def figures(summary, path=()):
     """Every number of a summary, by its path."""
+    if summary is None:
+        return {}
     if isinstance(summary, Moments):  # Where the origin lies is each repository's own choice.
         above = summary.means_above(summary.minimum)
         summary = [summary.n, above, summary.comoments, summary.minimum, summary.maximum]
