@@ -104,7 +104,7 @@ class ShapiroWilkTest(Procedure):
     test_id = "shapiro_wilk_test"
     guide = Guide(
         name="Shapiro-Wilk test",
-        question="Does a column depart from a normal distribution?",
+        question="Is a column non-normal?",
         when_not="large samples, where harmless departures are significant",
         assumptions=(INDEPENDENT_ROWS, "The values are continuous."),
         method=f"From 3 to {_MOST_ROWS_FOR_SHAPIRO:,} rows; past that it asks for a sample. The "

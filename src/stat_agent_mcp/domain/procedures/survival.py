@@ -37,7 +37,7 @@ class LogRankTest(designs.SeveralGroups):
     instead = "two_proportion_z_test on who had the event by a fixed time"
     guide = Guide(
         name="Log-rank test",
-        question="Do groups differ in time to an event, such as churn, that some have not had yet?",
+        question="Do groups differ in time to an event, such as churn?",
         when_not="survival curves that cross",
         assumptions=(
             INDEPENDENT_ROWS,
