@@ -18,7 +18,16 @@ STORES = {
 }
 SLOW_TO_FILL = {"duckdb", "spark"}
 """These run the contract suite and the differential properties, but not the other properties."""
-QUICK_FOLDERS = {"api", "contract", "models", "planning", "properties", "released", "unit"}
+QUICK_FOLDERS = {
+    "api",
+    "concerns",
+    "contract",
+    "models",
+    "planning",
+    "properties",
+    "released",
+    "unit",
+}
 NOT_QUICK = re.compile(r"\[.*(parquet|duckdb|postgres|mysql|spark)|test_any_arguments|test_scale")
 
 settings.register_profile(

@@ -1,11 +1,15 @@
 """What hosts and readers are told follows the catalogue."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 from mcp import MCPError
 
+from stat_agent_mcp.adapters.mcp.guidance import instructions
+from stat_agent_mcp.adapters.tools.tool import every_tool
+from stat_agent_mcp.container import build_container
 from stat_agent_mcp.domain.procedures.catalogue import CATALOGUE
 from stat_agent_mcp.presentation import guidance
 from tests.support.reference import reference
@@ -56,3 +60,21 @@ def test_the_reference_in_the_docs_is_current():
     page = Path(__file__).parents[2] / "docs" / "tests.md"
 
     assert page.read_text(encoding="utf-8") == reference(), "Run `make docs`."
+
+
+@pytest.mark.parametrize("toolsets", ["core", "analysis", "core,sql", "all"])
+def test_the_instructions_route_questions_to_the_tools_that_are_on_and_no_others(toolsets):
+    offered = build_container(source="memory:", toolsets=toolsets).toolbox().tools
+
+    text = instructions(offered)
+
+    named = {tool.name for _, tool in every_tool() if re.search(rf"\b{tool.name}\b", text)}
+    assert {name for name, tool in offered.items() if tool.guide} <= named <= set(offered)
+    assert len(text) < 2000
+
+
+def test_every_schema_is_short_enough_for_hosts_to_keep_its_descriptions():
+    toolbox = build_container(source="memory:", toolsets="all").toolbox()
+
+    for name, tool in toolbox.tools.items():
+        assert len(json.dumps(toolbox.input_schema(tool), separators=(",", ":"))) < 5000, name

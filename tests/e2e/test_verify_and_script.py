@@ -96,6 +96,39 @@ def test_the_script_and_verify_reproduce_every_test(desk, test_id, rows):
         desk.assert_reproduces(test_id, **test.guide.example, alternative="less")
 
 
+ROLES = {"unit_column": "shop", "count_column": "times", "weight_column": "stake"}
+
+
+@pytest.mark.parametrize("test_id", CATALOGUE)
+def test_the_script_and_verify_reproduce_units_counts_and_weights(desk, test_id):
+    columns = healthy_trial()
+    shops = [f"{arm}{row % 23}" for row, arm in enumerate(columns["arm"])]
+    desk.hold(
+        **columns,
+        shop=[None, *shops[1:]],
+        desk=[row % 31 for row in range(300)],  # These units cross the arms.
+        times=[2, -1, None, 0.5, *(row % 4 for row in range(296))],
+        stake=[1, 0, -2, None, *(0.5 + row % 7 for row in range(296))],
+    )
+    example = CATALOGUE[test_id].guide.example | {"on_invalid": "exclude"}
+    choices = [{role: column} for role, column in ROLES.items()]
+    choices += [ROLES, {"unit_column": "desk", "count_column": "times"}]
+
+    replies = [
+        (x, desk.data.reply("run_test", table="t", test_id=test_id, **example, **x))
+        for x in choices
+    ]
+
+    for roles, reply in replies:
+        if reply["status"] == "success":
+            desk.assert_reproduces(test_id, **example, **roles)
+        else:
+            assert (reply["code"], "count_column" in roles and len(roles) == 1) == (
+                "invalid_request",
+                False,
+            )
+
+
 @pytest.mark.parametrize(
     "rows",
     [
@@ -148,7 +181,13 @@ def test_the_script_runs_alone(desk, welch):
 
 
 def test_every_engine_has_a_loader_and_all_modules_can_share_a_script():
-    modules = [writer.ROWS, writer.SOURCES, *writer.LOADERS.values(), *writer.ANALYSES.values()]
+    modules = [
+        writer.ROWS,
+        writer.SOURCES,
+        writer.DESIGNS,
+        *writer.LOADERS.values(),
+        *writer.ANALYSES.values(),
+    ]
 
     script = standalone("\n".join(f"load_{engine}" for engine in declared_engines()), modules)
 

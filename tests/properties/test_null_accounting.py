@@ -6,6 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stat_agent_mcp.domain.summarising.needs import CountsOf, MomentsOf
+from stat_agent_mcp.domain.summarising.terms import Number
+from stat_agent_mcp.domain.summarising.totals import TotalsOf
+from stat_agent_mcp.domain.summarising.units import UnitMeansOf
 
 NUMBERS = [(1.5, "number"), (-3.0, "number"), (0.0, "number"), (None, "missing")]
 FLOATS = [*NUMBERS, (float("nan"), "missing"), (float("inf"), "invalid")]
@@ -80,3 +83,36 @@ def test_counts_leave_out_rows_with_a_missing_category(store, rows):
     assert classes_in(read.census.account) == Counter(classes)
     kept = [(g, int(y)) for ((_, g), y), c in zip(rows, classes, strict=True) if c == "included"]
     assert read.summary == Counter(kept)
+
+
+MULTIPLIERS = [(2.0, "number"), (0.0, "number"), (None, "missing"), (-1.0, "invalid")]
+SPELLED = [("3", "number"), (" NA", "missing"), ("many", "invalid"), ("-2", "invalid")]
+UNITS = [("u", "number"), ("v", "number"), (None, "missing"), ("", "missing"), ("N/A", "missing")]
+
+
+@st.composite
+def surveys(draw):
+    """A group, an amount, a count, a weight and a unit. A half is a weight but no count."""
+    counts = draw(st.sampled_from([[*MULTIPLIERS, (0.5, "invalid")], SPELLED]))
+    kinds = [GROUPS, FLOATS, counts, [*MULTIPLIERS, (0.5, "number")], UNITS]
+    return draw(st.lists(st.tuples(*map(st.sampled_from, kinds)), max_size=40))
+
+
+@given(rows=surveys(), roles=st.sampled_from(["c", "w", "u", "cu", "cw", "wu", "cwu"]))
+def test_counts_weights_and_units_leave_no_row_unaccounted_for(store, rows, roles):
+    data = store.holding(**{name: [row[i][0] for row in rows] for i, name in enumerate("gxcwu")})
+    count, weight, unit = (role if role in roles else None for role in "cwu")
+    shared = {"numbers": ("x",), "by": "g", "groups": ("a", "b"), "count": count}
+    if weight:
+        need = TotalsOf(**shared, terms=(Number("x"),), weight=weight, unit=unit)
+    else:
+        need = UnitMeansOf.of(MomentsOf(**shared), unit) if unit else MomentsOf(**shared)
+
+    census = data.summarise(need).census
+
+    meanings = [dict(zip("gxcwu", (meaning for _, meaning in row), strict=True)) for row in rows]
+    classes = [class_of(*(row[name] for name in "gx" + roles)) for row in meanings]
+    assert classes_in(census.account) == Counter(classes)
+    if count and not weight:
+        included = (row for row, c in zip(rows, classes, strict=True) if c == "included")
+        assert census.counted == sum(float(row[2][0]) for row in included)

@@ -26,6 +26,13 @@ def parameters_of(thing):
         yield x.name if is_needed else f"{x.name}?"
 
 
+def keywords_of(thing):
+    """Those that can only be passed by name, whose order no program can depend on."""
+    return {
+        x.name for x in inspect.signature(thing).parameters.values() if x.kind is x.KEYWORD_ONLY
+    }
+
+
 @pytest.mark.parametrize("path", RELEASED)
 def test_a_released_module_imports_with_its_names_and_their_parameters(path):
     module = importlib.import_module(path)
@@ -34,8 +41,10 @@ def test_a_released_module_imports_with_its_names_and_their_parameters(path):
         thing = getattr(module, name)
         if released is not None:
             now = list(parameters_of(thing))
-            assert now[: len(released)] == released, name
-            assert all(added.endswith("?") for added in now[len(released) :]), name
+            by_place = [x for x in now if x.rstrip("?") not in keywords_of(thing)]
+            assert by_place[: len(released)] == released[: len(by_place)], name
+            assert set(released) <= set(now), name
+            assert all(added.endswith("?") for added in set(now) - set(released)), name
 
 
 def test_every_home_in_the_table_is_a_file_of_today():

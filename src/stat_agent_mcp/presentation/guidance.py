@@ -1,6 +1,7 @@
 """What hosts and readers are told about the tests, all derived from the catalogue."""
 
 import json
+from collections.abc import Mapping
 
 from stat_agent_mcp.domain.procedures.base import Procedure
 from stat_agent_mcp.domain.procedures.catalogue import CATALOGUE
@@ -9,23 +10,26 @@ _FEW_TAKERS = 3
 _COMMON_ARGUMENTS = set(Procedure.model_fields)
 
 WORKFLOW = (
-    "1. Call list_tables, then profile_table, to learn the exact names and group values.\n"
-    "2. Choose one test from the question and the columns, before seeing any result. Ask the user "
-    "if the success value or the direction is unclear.\n"
-    "3. Call run_test without max_rows or scope: it reads every row, at any size.\n"
-    "4. Report the summary, the estimate with its interval, the excluded rows and every warning. "
-    "Quote only figures from a reply, and compute none yourself.\n"
-    "5. Do not claim a cause unless groups were randomised, do not read 'not significant' as 'no "
+    "Choose the analysis from the question and the columns, before seeing any result. Ask the user "
+    "if the success value or the direction is unclear. Leave out max_rows and scope: every row is "
+    "read, at any size.\n"
+    "Relay the summary, the excluded rows and every warning. Quote only figures from a reply, and "
+    "compute none yourself.\n"
+    "If a concern is serious, do not report the verdict: make its better_call as it stands, or if "
+    "that is null, tell the user what is in doubt.\n"
+    "Do not claim a cause unless groups were randomised, do not read 'not significant' as 'no "
     "difference', and say so if you ran several tests."
 )
 
 
+def instructions(routes: Mapping[str, str]) -> str:
+    """`routes` has the question that each tool answers, for the tools that are on."""
+    lines = "\n".join(f"- {question} {tool}" for tool, question in routes.items())
+    return f"Which tool answers which question:\n{lines}\n{WORKFLOW}"
+
+
 def questions() -> str:
     return "\n".join(f"{test_id}: {test.guide.question}" for test_id, test in CATALOGUE.items())
-
-
-def exclusions() -> str:
-    return "\n".join(f"{test_id}: not for {t.guide.when_not}." for test_id, t in CATALOGUE.items())
 
 
 def takers(argument: str) -> str:

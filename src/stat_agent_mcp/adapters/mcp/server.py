@@ -33,7 +33,7 @@ def build_server(toolbox: Toolbox, calls: Calls) -> Server[Any]:
     return Server(
         "stat-agent-mcp",
         version=__version__,
-        instructions=guidance.INSTRUCTIONS,
+        instructions=guidance.instructions(toolbox.tools),
         on_list_resources=guidance.list_resources,
         on_read_resource=guidance.read_resource,
         on_list_prompts=guidance.list_prompts,

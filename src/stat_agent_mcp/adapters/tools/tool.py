@@ -51,6 +51,8 @@ class Tool(Generic[Request, Result]):
     command: Command | None = None
     guide: Guide | None = None
     """Its page in `get_help`."""
+    answers: str | None = None
+    """The question that the server's instructions send to it. By default, its guide's."""
     script: str | None = None
     """The module in `scripts/analyses/` that works its figures out again from the rows."""
     no_script: str = "It gives no receipt to write a script from."

@@ -123,9 +123,11 @@ def _timeline(
     if np.mean(np.diff(line.moments) == np.diff(line.moments).min()) < 0.95:
         return None
     line = Timeline(column, fit, _CHANCE_FOR_A_COUNTER)  # It is less surely a time.
-    if np.ptp(sizes := np.bincount(line.places)) or not line.is_series:
-        return line if line.is_split_in_time and sizes.var() <= 2 * sizes.mean() else None
-    return _unless_row_numbers(sample, line)
+    if np.ptp(np.bincount(line.places)):  # Unlike periods, ages come in uneven numbers.
+        return None
+    if line.is_series:
+        return _unless_row_numbers(sample, line)
+    return line if line.is_split_in_time else None
 
 
 def _are_calendar_numbers(moments: Array) -> bool:

@@ -104,7 +104,7 @@ def _require_numbers(column: str, cells: NumberCensus) -> None:
         raise StatError(
             Code.INCOMPATIBLE_COLUMN_TYPE,
             f"Column {quoted(column)} holds no numbers, only other values{example}. Choose a "
-            "numeric column, or compare categories with two_proportion_z_test or chi_square_test.",
+            "numeric column, or a method for categories, such as a test of proportions.",
         )
 
 
@@ -139,7 +139,7 @@ def _why_no_rows(need: Need[object], census: Census) -> str:
     return (
         f"None of the {account.rows_examined:,} rows examined is usable: "
         f"{account.null_rows_excluded:,} lack a value in {listed(need.columns)} and "
-        f"{account.invalid_rows_excluded:,} are invalid. Check the columns with profile_table."
+        f"{account.invalid_rows_excluded:,} are invalid. Choose other columns, or widen where."
     )
 
 

@@ -44,6 +44,7 @@ TOOLS: list[AnyTool] = [
     ),
     Tool(
         name="ask_database",
+        answers="Which rows answer this question, if the server writes the SQL?",
         title="Ask the database",
         description="Have the server's language model write one read-only SELECT for a question, "
         "and get that SQL with its rows. The SQL may be wrong: check it before quoting a figure. "

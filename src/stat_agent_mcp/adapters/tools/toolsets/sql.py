@@ -91,6 +91,7 @@ INTROSPECT_SCHEMA = Tool(
 TOOLS: list[AnyTool] = [
     Tool(
         name="describe_schema",
+        answers="What do the tables mean, and how do they join?",
         title="Describe the schema",
         description="Each table's columns and joins, with the team's notes on vocabulary, "
         "examples and pitfalls. Read it before writing SQL.",
@@ -128,6 +129,7 @@ TOOLS: list[AnyTool] = [
     ),
     Tool(
         name="run_query",
+        answers="What does this SELECT give? For lists and look-ups, never to judge a difference.",
         title="Run a query",
         description="Run one read-only SELECT and return its first rows. Read describe_schema "
         "first. Data files speak DuckDB's SQL. To test, model or plot a query's result, do not "

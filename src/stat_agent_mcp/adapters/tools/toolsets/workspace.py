@@ -57,6 +57,7 @@ TOOLS: list[AnyTool] = [
     ),
     Tool(
         name="load_data",
+        answers="Can another file be analysed too?",
         title="Load a data file",
         description="Add a CSV, Excel, Parquet, JSON Lines, Stata or SPSS file as a table that "
         "only this workspace sees. The file is only read.",
@@ -78,6 +79,7 @@ TOOLS: list[AnyTool] = [
     ),
     Tool(
         name="export_report",
+        answers="Can I hand this work to someone else?",
         title="Export a report",
         description="Write a workspace's findings, charts, warnings and receipts to a new file "
         "for a colleague, or a script that reproduces its numbers. It never overwrites.",
