@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from stat_agent_mcp.adapters.tools.tool import tool_named
 from stat_agent_mcp.domain.fingerprints import summary_fingerprint
 from stat_agent_mcp.domain.summarising.summaries import RankedGroup, Ranks
 from stat_agent_mcp.domain.verification import compare
@@ -29,7 +30,14 @@ def trial(store):
 
 def rerun(data, stored):
     limit, receipt = stored["extraction"]["hard_limit"], stored["receipt"]
-    return data.limited(default=limit, hard=limit).result(receipt["tool"], **receipt["request"])
+    request = tool_named(receipt["tool"]).receipt_request(receipt["request"])
+    return data.limited(default=limit, hard=limit).result(receipt["tool"], **request)
+
+
+def is_corrected(stored, difference):
+    """What follows from a mixed model's degrees of freedom, which are now Satterthwaite's."""
+    figures = "p_value", "confidence_interval", "joint_test.degrees_of_freedom.1"
+    return stored.get("model") == "mixed" and any(x in difference for x in figures)
 
 
 @pytest.mark.parametrize("name", STORED)
@@ -37,7 +45,7 @@ def test_a_stored_result_still_verifies(trial, name):
     verification = compare(STORED[name], rerun(trial, STORED[name]))
 
     assert not verification.data_changed
-    assert verification.differences == []
+    assert [x for x in verification.differences if not is_corrected(STORED[name], x)] == []
 
 
 def test_a_new_field_in_a_summary_leaves_its_fingerprint_alone():

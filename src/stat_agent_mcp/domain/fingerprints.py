@@ -52,6 +52,8 @@ def _contents(summary: object) -> object:  # noqa: C901 - a case for each kind
             return [[ordered.n, ordered.at_rank], summary.whiskers, summary.bulk]
         case FencedRange():
             return [summary.lowest, summary.highest, summary.below, summary.above]
+        case DistinctRows() if summary.weights is not None:
+            return [DistinctRows(summary.factors, summary.numbers, summary.counts), summary.weights]
         case DistinctRows():
             labels = [[x.levels, x.codes.tolist()] for x in summary.factors.values()]
             return [labels, [x.tolist() for x in (*summary.numbers.values(), summary.counts)]]

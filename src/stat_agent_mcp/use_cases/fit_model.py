@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from stat_agent_mcp.domain.checks import diagnostics
+from stat_agent_mcp.domain.checks.caveats import Remark, assessed
 from stat_agent_mcp.domain.deadline import Deadline
+from stat_agent_mcp.domain.regression.diagnostics import caveats_of
 from stat_agent_mcp.domain.regression.plan import ModelPlan, explanatory_columns
 from stat_agent_mcp.domain.regression.reporting import forest_of, report
 from stat_agent_mcp.domain.regression.result import ModelReport
 from stat_agent_mcp.domain.regression.specification import Specification, checked_against
 from stat_agent_mcp.domain.selection import RowArguments, Selection
-from stat_agent_mcp.domain.wire.results import Analysis, Illustrated, PValue, Trace
+from stat_agent_mcp.domain.wire.results import Analysis, Illustrated, PValue, ToolCall, Trace
 from stat_agent_mcp.ports.charts import Charts
 from stat_agent_mcp.ports.repository import Glimpses, Repository, Snapshot
 from stat_agent_mcp.use_cases.examining import examining
@@ -44,11 +46,17 @@ class FitModel:
             rows.vet(plan.rows_need, fitted.read, request.on_invalid)
             trace = rows.trace("fit_model", plan.arguments(), fitted.read)
 
-        findings = report(fitted.fit, [*rows.warnings, *diagnostics.lax_alpha(request.alpha)])
+        findings = report(fitted.fit)
         chart = forest_of(findings) if request.chart else None
-        chart_warnings = self.charts.warnings(chart) if chart else []
+        remarks: list[Remark] = [
+            *rows.warnings,
+            *diagnostics.lax_alpha(request.alpha),
+            *caveats_of(fitted.fit),
+            *(self.charts.warnings(chart) if chart else []),
+        ]
+        assessment = assessed(findings.summary, remarks, ToolCall.of("fit_model", request))
         return FittedModel(
-            **dict(findings, warnings=[*findings.warnings, *chart_warnings]),
+            **dict(findings, **assessment),
             **dict(trace),
             image=self.charts.draw(chart) if chart else None,
         )
@@ -58,5 +66,6 @@ def _plan(data: Glimpses, selection: Selection, request: Specification) -> Model
     specification = checked_against(request, selection.table)
     # With the outcome, so that the scan can plan itself from the same glimpse.
     columns = [*explanatory_columns(specification), specification.outcome_column]
+    columns += filter(None, [specification.count_column, specification.weight_column])
     glimpse = data.glimpse(selection, columns)
     return ModelPlan.of(specification, selection.table, glimpse)

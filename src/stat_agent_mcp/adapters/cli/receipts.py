@@ -34,7 +34,7 @@ def verify(options: Namespace, build: Build) -> int:
             f"No tool {quoted(receipt.tool)} issues receipts in this release. Use the original "
             "RESULT and the release that wrote it."
         )
-    reply = toolbox.call(receipt.tool, receipt.request)
+    reply = toolbox.call(receipt.tool, tool.receipt_request(receipt.request))
     if error := reply.error:
         raise StatError(error.code, f"The request no longer runs. {error}")
     verification = compare(stored, reply.body["result"])

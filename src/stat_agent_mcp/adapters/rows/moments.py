@@ -10,7 +10,8 @@ from stat_agent_mcp.domain.summarising.summaries import GroupedMoments, Moments
 @reducers.register(MomentsOf)
 def moments(rows: FrameRows, need: MomentsOf) -> Summarised[GroupedMoments]:
     included = rows.included(need)
-    matrix = np.column_stack([term.evaluate(included.numbers) for term in need.variables])
+    columns = [term.evaluate(included.numbers) for term in need.variables]
+    matrix = np.column_stack(columns) if columns else included.matrix
     return included.summarised(
         {
             key: Moments.from_rows(matrix[at], included.counts[at], included.weights[at])

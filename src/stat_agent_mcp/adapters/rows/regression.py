@@ -2,6 +2,7 @@
 
 from stat_agent_mcp.adapters.rows import reducers
 from stat_agent_mcp.adapters.rows.frame import FrameRows, Included
+from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.regression import needs
 from stat_agent_mcp.domain.regression.regressors import DistinctRows
 from stat_agent_mcp.domain.summarising.needs import Summarised
@@ -33,10 +34,20 @@ def influence(rows: FrameRows, need: needs.InfluenceOf) -> Summarised[needs.Infl
         within=need.within,
         cluster=need.cluster,
         leverage=need.leverage,
+        pulls=need.pulls,
     )
     return included.summarised(found)
 
 
+@reducers.register(needs.PairsOf)
+def pairs(rows: FrameRows, need: needs.PairsOf) -> Summarised[int]:
+    included = rows.included(need)
+    return included.summarised(needs.pairs(_distinct(included), *need.pair))
+
+
 def _distinct(included: Included) -> DistinctRows:
-    pairs = zip(included.keys, included.matrix.tolist(), strict=True)
-    return DistinctRows.of(included.need, ((key, numbers, 1) for key, numbers in pairs))
+    numbers = included.matrix
+    if included.need.weight:
+        numbers = np.column_stack([numbers, included.weights])
+    counted = zip(included.keys, numbers.tolist(), map(int, included.counts), strict=True)
+    return DistinctRows.of(included.need, counted)

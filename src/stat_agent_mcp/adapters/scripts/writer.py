@@ -9,6 +9,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from stat_agent_mcp.adapters.tools.tool import tool_named
 from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
@@ -50,7 +51,7 @@ def _function(name: str, receipt: Receipt) -> str:
     place = "None" if "tables" in receipt.reading else "source or location(reading)"
     analysis = _test(receipt) if script == "run_test" else f"{script}(table, request)"
     body = (
-        f"request = {_literal(receipt.request)}\n"
+        f"request = {_literal(_request(receipt))}\n"
         f"reading = {_literal(receipt.reading)}\n"
         f'table = {verb}_{engine}({place}, request["{subject}"], reading)\n'
         f"{analysis}\n"
@@ -63,6 +64,11 @@ def _analysis(receipt: Receipt) -> str:
     if not (tool := tool_named(receipt.tool)) or not tool.script:
         raise _no_script_for(receipt.tool)
     return tool.script
+
+
+def _request(receipt: Receipt) -> dict[str, Any]:
+    tool = tool_named(receipt.tool)
+    return tool.receipt_request(receipt.request) if tool else receipt.request
 
 
 def _test(receipt: Receipt) -> str:

@@ -1,7 +1,7 @@
 """A tool's declaration, from which its schema, help, command, document and script all follow."""
 
 import importlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Generic, Literal, TypeVar
 
@@ -55,6 +55,8 @@ class Tool(Generic[Request, Result]):
     """The module in `scripts/analyses/` that works its figures out again from the rows."""
     no_script: str = "It gives no receipt to write a script from."
     """What to tell someone who asks for a script, where there is none."""
+    receipt_request: Callable[[Mapping[str, Any]], dict[str, Any]] = dict
+    """A receipt's request as today's arguments, where a default has changed since a release."""
     nests_result: bool = True
     """Whether the reply's fields go under `result` rather than beside `status`."""
     needs_rows: bool = True

@@ -28,17 +28,18 @@ _SMALLEST_LENGTH, _LARGEST_LENGTH = 1e-70, 1e70
 def first_pass(plan: ModelPlan, absorbed: str | None) -> Need[Any]:
     """Group by the categories: as dummy columns, k levels would add k² sums to every row."""
     categories = plan.categories(absorbed)
-    if not plan.numeric_terms:
-        return CountsOf(categories=categories)
+    if not plan.numeric_terms and not plan.specification.weight_column:
+        return CountsOf(categories=categories, **plan.multipliers)
     factors: list[list[Term]] = [[Number(name) for name in term] for term in plan.numeric_terms]
     terms = tuple(reduce(Product, numbers) for numbers in factors)
-    return MomentsOf(numbers=plan.numbers, categories=categories, terms=terms)
+    return MomentsOf(numbers=plan.numbers, categories=categories, terms=terms, **plan.multipliers)
 
 
 @dataclass(frozen=True)
 class CrossProducts:
     design: design_matrix.DesignMatrix
     n: int
+    """The number of cases."""
     matrix: Array
     """X'X over every column of the design, the outcome too, with no fixed effect absorbed."""
     factor: GramFactor
@@ -62,9 +63,9 @@ class CrossProducts:
             design = design_matrix.DesignMatrix.of(plan, levels, absorbed, rows.mean)
             values = rows.matrix(design.regressors)
             _require_moderate(abs(values).max(axis=0))
-        matrix = (values.T * rows.counts) @ values
+        matrix = (values.T * rows.masses) @ values
         within = rows.matrix(design.regressors, absorbed) if absorbed else values
-        factor = GramFactor.of_rows(within, rows.counts, np.diag(matrix))
+        factor = GramFactor.of_rows(within, rows.masses, np.diag(matrix))
         return cls(design, rows.n, matrix, factor, len(levels[absorbed]) if absorbed else 0)
 
     @classmethod
@@ -90,9 +91,23 @@ class CrossProducts:
         return replace(self, factor=factor, absorbed_levels=between.units)
 
     @property
+    def weight(self) -> float:
+        """What the cases weigh together, which without sampling weights is `n`."""
+        return float(self.matrix[0, 0])
+
+    @property
+    def effect_levels(self) -> dict[str, int]:
+        """How many levels each fixed effect has."""
+        design = self.design
+        return {
+            name: self.absorbed_levels if name == design.absorbed else len(design.levels[name])
+            for name in design.specification.fixed_effects
+        }
+
+    @property
     def total_squares(self) -> float:
         """The outcome's sum of squares about its mean."""
-        return float(self.matrix[-1, -1] - self.matrix[0, -1] ** 2 / self.n)
+        return float(self.matrix[-1, -1] - self.matrix[0, -1] ** 2 / self.weight)
 
     def require_precision(self, columns: Sequence[int]) -> None:
         """Only an engine's sums can fall short: QR of the rows serves any independent columns."""
@@ -161,10 +176,10 @@ class _CellMoments:
     @classmethod
     def of(cls, plan: ModelPlan, absorbed: str | None, read: Summarised[Any]) -> Self:
         cells = read.summary
-        if not plan.numeric_terms:  # `first_pass` asked only for counts.
+        if isinstance(first_pass(plan, absorbed), CountsOf):
             none, square = np.empty(0), np.empty((0, 0))
             cells = {key: Moments(n, none, none, square, none, none) for key, n in cells.items()}
-        n = read.census.account.rows_included
+        n = sum(cell.n for cell in cells.values())
         return cls(plan.numeric_terms, plan.categories(absorbed), cells, n)
 
     def mean(self, regressor: Regressor) -> float:

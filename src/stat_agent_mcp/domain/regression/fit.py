@@ -1,15 +1,16 @@
 """What every estimator returns, and the corrections and refusals that they share."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
 from stat_agent_mcp.domain.checks.caveats import Caveat
 from stat_agent_mcp.domain.errors import degenerate_data, insufficient_observations
-from stat_agent_mcp.domain.libraries import np, stats
+from stat_agent_mcp.domain.libraries import np, special, stats
 from stat_agent_mcp.domain.regression.design_matrix import DesignMatrix
 from stat_agent_mcp.domain.regression.needs import Influence
+from stat_agent_mcp.domain.regression.residuals import LinearForm, Residuals
 from stat_agent_mcp.domain.regression.result import FitStatistics, JointTest
 from stat_agent_mcp.domain.regression.specification import Specification
 from stat_agent_mcp.domain.summarising.summaries import Array
@@ -44,7 +45,7 @@ class Covariance:
         ratios = np.where(self.variance_ratios > _ROUNDING, self.variance_ratios, np.nan)
         return np.asarray(np.linalg.norm(self.factor, axis=1) * np.sqrt(ratios))
 
-    def wald(self, estimates: Array, count: int, df: int | None) -> JointTest | None:
+    def wald(self, estimates: Array, count: int, df: float | None) -> JointTest | None:
         """The test that the last `count` estimates are zero, if their covariance has full rank."""
         if not count or (self.influence and self.influence.clusters <= count):
             return None
@@ -70,15 +71,47 @@ class Fit:
     estimates: Array
     """Of the reported terms."""
     covariance: Covariance
-    degrees_of_freedom: Sequence[int] | None
+    degrees_of_freedom: Sequence[float] | None
     """For each reported term's t, or None for z."""
     statistics: FitStatistics
     absorbed_levels: int = 0
     caveats: Sequence[Caveat] = ()
+    joint_degrees_of_freedom: float | None = None
+    """The denominator's in the F of every slope, where it is not that of each t."""
+    effective_clusters: Mapping[int, float] = field(default_factory=dict)
+    """By index among the reported terms. See `Influence`."""
+    form: LinearForm | None = None
+    """A linear model's, from which the residuals of any rows follow."""
+    residuals: Residuals | None = None
 
-    @property
+    @cached_property
     def terms(self) -> list[int]:
         return self.design.reported(list(self.inflation_factors))
+
+    @property
+    def slopes(self) -> list[int]:
+        """The indices of the reported terms, but for the intercept."""
+        return [index for index, position in enumerate(self.terms) if position]
+
+    def names(self, indices: Sequence[int]) -> list[str]:
+        return self.design.names([self.terms[index] for index in indices])
+
+    def statistic(self, index: int) -> float:
+        return float(self.estimates[index] / self.covariance.errors[index])
+
+    def is_clear(self, index: int, variance_ratio: float = 1, df: float | None = None) -> bool:
+        """Whether a term is a finding, or would be with a larger variance or fewer degrees."""
+        df = df or (self.degrees_of_freedom[index] if self.degrees_of_freedom else None)
+        tail = self.design.specification.alpha / 2
+        critical = -special.stdtrit(df, tail) if df else -special.ndtri(tail)
+        return bool(abs(self.statistic(index)) > critical * variance_ratio**0.5)
+
+    @cached_property
+    def joint_test(self) -> JointTest | None:
+        """That every reported term but the intercept is zero."""
+        dfs = self.degrees_of_freedom
+        df = self.joint_degrees_of_freedom or (dfs[-1] if dfs else None)
+        return self.covariance.wald(self.estimates, len(self.slopes), df)
 
 
 def chi_square(name: str, statistic: float, df: int) -> JointTest:
@@ -101,6 +134,32 @@ def sandwich_meat(specification: Specification, influence: Influence, n: int, k:
             "and clustered errors need many. Choose another cluster_column."
         )
     return influence.products * (clusters / (clusters - 1) * (n - 1) / (n - k))
+
+
+def counted_parameters(
+    spec: Specification,
+    levels: Mapping[str, int],
+    fitted: int,
+    terms: int,
+    clusters: int,
+    pairs: Callable[[str], int],
+) -> int:
+    """K in the correction of robust errors, from the number of parameters and reported terms.
+
+    A fixed effect whose every level lies in one cluster costs the clusters nothing, so it is left
+    out, as in fixest. `levels` counts each effect's levels, and `pairs` its combinations with the
+    clusters.
+    """
+    if not spec.may_nest_effects or spec.count_nested_effects:
+        return fitted
+    crossed = [
+        count
+        for name, count in levels.items()
+        if name != spec.cluster_column and (count < clusters or pairs(name) > count)
+    ]
+    if len(crossed) == len(levels):
+        return fitted
+    return min(fitted, terms + 1 + sum(count - 1 for count in crossed))
 
 
 def require_spare_rows(n: int, k: int) -> None:

@@ -5,11 +5,10 @@ from dataclasses import replace
 
 from stat_agent_mcp.domain.checks.caveats import Caveat
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import Code, StatError, degenerate_data
+from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.libraries import np, stats
 from stat_agent_mcp.domain.regression import fit, needs
 from stat_agent_mcp.domain.regression.cross_products import CrossProducts, orthonormalising
-from stat_agent_mcp.domain.regression.design_matrix import outcome_of
 from stat_agent_mcp.domain.regression.likelihood import (
     Family,
     Likelihood,
@@ -22,18 +21,17 @@ from stat_agent_mcp.domain.regression.likelihood import (
 )
 from stat_agent_mcp.domain.regression.plan import ModelPlan
 from stat_agent_mcp.domain.regression.regressors import DistinctRows, Role
+from stat_agent_mcp.domain.regression.residuals import Residuals, unit_rows
 from stat_agent_mcp.domain.regression.result import FitStatistics
+from stat_agent_mcp.domain.regression.separation import informative, require_overlap
 from stat_agent_mcp.domain.regression.specification import COUNT_MODELS, Specification
 from stat_agent_mcp.domain.summarising.summaries import Array
-from stat_agent_mcp.domain.values import listed, quoted, rounded
+from stat_agent_mcp.domain.values import quoted, rounded
 
 _BINARY_FAMILIES: dict[str, Family] = {"logit": Logit(), "probit": Probit()}
-_EVENTS_PER_TERM = 5
-_ROWS_PER_LEVEL = 20
-_NOTABLE_DISPERSION = 1.2
-_CERTAIN = -1e-9
-"""The log of a probability that is taken for 1."""
-_NEGLIGIBLE = 1e-7
+_ROWS_PER_LEVEL, _TOO_FEW_ROWS_PER_LEVEL = 20, 10
+_NOTABLE_DISPERSION, _SERIOUS_DISPERSION = 1.2, 1.5
+_SURE = 1e-3
 
 
 def fit_glm(plan: ModelPlan, included: DistinctRows, deadline: Deadline) -> fit.Fit:
@@ -49,28 +47,37 @@ def fit_glm(plan: ModelPlan, included: DistinctRows, deadline: Deadline) -> fit.
     fit.require_spare_rows(rows.n, len(columns))
 
     matrix = rows.matrix(design.regressors)[:, columns]
-    basis = orthonormalising(factor.matrix[:, columns])
+    # Newton's method stops by a length in standard errors, so weights must average 1.
+    mean_weight = products.weight / rows.n
+    basis = orthonormalising(factor.matrix[:, columns]) * mean_weight**0.5
     y = rows.values(replace(design.outcome, centre=0))
-    likelihood = Likelihood(matrix @ basis, y, rows.counts, deadline)
+    likelihood = Likelihood(matrix @ basis, y, rows.masses / mean_weight, deadline)
     best = likelihood.maximised(_BINARY_FAMILIES.get(spec.model, Poisson()))
-    require_overlap(products, columns, matrix, y, best)
-    if spec.model == "negative_binomial":
+    require_overlap(design, columns, rows, likelihood, best)
+    if spec.model == "negative_binomial" and best.converged:
         best = likelihood.with_best_theta(best) or best
     if not best.converged:
         raise not_converged()
 
     to_reported = design.uncentring(columns) @ basis
-    statistics = _statistics(spec, likelihood, best)
-    caveats = _count_caveats(spec, statistics) if is_count else _few_events(likelihood)
-    return fit.Fit(
+    covariance, residuals = _errors(products, rows, likelihood, best, to_reported)
+    effective = covariance.influence.effective_clusters if covariance.influence else ()
+    fitted = fit.Fit(
         design=design,
         inflation_factors=inflation,
         estimates=to_reported @ best.coefficients,
-        covariance=_covariance(spec, rows, likelihood, best, to_reported),
+        covariance=covariance,
         degrees_of_freedom=None,
-        statistics=statistics,
-        caveats=[*_fixed_effect_caveats(products, included.n), *caveats],
+        statistics=_statistics(spec, likelihood, best),
+        effective_clusters=dict(enumerate(effective)),
+        residuals=residuals,
     )
+    caveats = [
+        *_fixed_effect_caveats(products, included.n),
+        *(_count_caveats(spec, fitted.statistics) if is_count else []),
+        *([] if is_count else _near_separation(fitted, likelihood, best)),
+    ]
+    return replace(fitted, caveats=caveats)
 
 
 def _require_counts(specification: Specification, y: Array) -> None:
@@ -86,38 +93,55 @@ def _require_counts(specification: Specification, y: Array) -> None:
         )
 
 
-def _covariance(
-    spec: Specification,
+def _errors(
+    products: CrossProducts,
     rows: DistinctRows,
     likelihood: Likelihood,
     best: Maximum,
     to_reported: Array,
-) -> fit.Covariance:
+) -> tuple[fit.Covariance, Residuals]:
+    spec = products.design.specification
+    if rows.weights is not None:
+        rows = replace(rows, weights=likelihood.counts / rows.counts)
     matrix, information = likelihood.matrix, best.family.information(best.eta)
     whitening = orthonormalising(matrix * np.sqrt(likelihood.counts * information)[:, None])
     whitened, reported = matrix @ whitening, slice(-len(to_reported), None)
     factor = (to_reported @ whitening)[:, reported]
-    if spec.errors == "classical":
-        return fit.Covariance.classical(factor)
     slopes, _ = best.family.derivatives(likelihood.y, best.eta)
-    leverages = information * (whitened**2).sum(axis=1) * (spec.errors == "hc3")
-    influence = needs.influence(rows, slopes, whitened[:, reported], leverages, spec.cluster_column)
-    return fit.Covariance(
-        factor, fit.sandwich_meat(spec, influence, rows.n, matrix.shape[1]), influence
+    leverages = rows.case_weights * information * (whitened**2).sum(axis=1)
+    spread = np.sqrt(information).clip(1e-150)
+    pulls = whitened[:, reported] @ unit_rows(factor).T * spread[:, None]
+    errors = slopes if spec.has_binary_outcome else likelihood.y - np.exp(best.eta)
+    residuals = Residuals.of(rows, errors, slopes / spread, leverages, pulls)
+    if spec.errors == "classical":
+        return fit.Covariance.classical(factor), residuals
+
+    cluster, for_hc3 = spec.cluster_column, leverages * (spec.errors == "hc3")
+    influence = needs.influence(rows, slopes, whitened[:, reported], for_hc3, cluster, pulls)
+    k = fit.counted_parameters(
+        spec,
+        products.effect_levels,
+        matrix.shape[1],
+        len(to_reported),
+        influence.clusters,
+        lambda effect: needs.pairs(rows, effect, cluster or ""),
     )
+    meat = fit.sandwich_meat(spec, influence, rows.n, k)
+    return fit.Covariance(factor, meat, influence), residuals
 
 
 def _statistics(
     specification: Specification, likelihood: Likelihood, best: Maximum
 ) -> FitStatistics:
-    n, k = int(likelihood.counts.sum()), likelihood.matrix.shape[1]
+    n, k = round(likelihood.counts.sum()), likelihood.matrix.shape[1]
     null = likelihood.of_constant(best.family).log_likelihood
     has_theta = specification.model == "negative_binomial"
+    has_likelihood = not specification.weight_column
     return FitStatistics(
         n_observations=n,
         residual_degrees_of_freedom=n - k,
-        log_likelihood=best.log_likelihood,
-        aic=2 * (k + has_theta - best.log_likelihood),
+        log_likelihood=best.log_likelihood if has_likelihood else None,
+        aic=2 * (k + has_theta - best.log_likelihood) if has_likelihood else None,
         pseudo_r_squared=None if has_theta else 1 - best.log_likelihood / null,
         dispersion=_pearson(likelihood, best) / (n - k)
         if specification.model == "poisson"
@@ -146,19 +170,33 @@ def _count_caveats(specification: Specification, statistics: FitStatistics) -> I
             f"There is overdispersion: the counts vary {rounded(dispersion)} times as much as a "
             "Poisson model allows, so the errors and p-values are too small. Use "
             "standard_errors='hc1', or negative_binomial.",
+            "overdispersion makes its errors too small"
+            if dispersion > _SERIOUS_DISPERSION
+            else None,
             "overdispersion",
+            {"standard_errors": "hc1"},
         )
 
 
-def _few_events(likelihood: Likelihood) -> Iterator[Caveat]:
-    successes = likelihood.counts @ likelihood.y
-    rarer = int(min(successes, likelihood.counts.sum() - successes))
-    terms = likelihood.matrix.shape[1]
-    if rarer < _EVENTS_PER_TERM * terms:
+def _near_separation(fitted: fit.Fit, likelihood: Likelihood, best: Maximum) -> Iterator[Caveat]:
+    """Close to separation, errors grow faster than estimates (Hauck and Donner, 1977)."""
+    spec, wald = fitted.design.specification, fitted.joint_test
+    if (
+        wald is None
+        or wald.p_value < spec.alpha
+        or spec.errors != "classical"
+        or spec.fixed_effects
+    ):
+        return
+    gain = best.log_likelihood - likelihood.of_constant(best.family).log_likelihood
+    p_value = stats.chi2.sf(2 * gain, len(fitted.slopes))
+    if p_value < min(_SURE, spec.alpha / 50):
         yield Caveat(
-            f"The rarer outcome occurs {rarer:,} time(s) for {terms} term(s), so the estimates are "
-            "probably too far from zero. Fit fewer terms.",
-            "few events",
+            f"The terms predict {quoted(spec.outcome_column)} almost perfectly (likelihood-ratio "
+            f"p = {p_value:.2g}). So close to separation, their own errors and p-values are far "
+            "too large. Fit fewer terms, or use ols with standard_errors='hc1'.",
+            None if any(map(fitted.is_clear, fitted.slopes)) else "near separation hides a link",
+            "near_separation",
         )
 
 
@@ -170,65 +208,14 @@ def _fixed_effect_caveats(products: CrossProducts, included: int) -> Iterator[Ca
             f"outcome is always {'the same' if spec.has_binary_outcome else 'zero'}. They say "
             "nothing about the coefficients, and n_observations leaves them out."
         )
+    better = "ols" if spec.has_binary_outcome else "poisson"
     for name in spec.fixed_effects if spec.model != "poisson" else []:
         if (size := products.n / len(products.design.levels[name])) < _ROWS_PER_LEVEL:
+            is_serious = size < _TOO_FEW_ROWS_PER_LEVEL
             yield Caveat(
                 f"The levels of {quoted(name)} have {size:.1f} rows on average. With so few, fixed "
-                f"effects bias a {spec.model} model. Use ols or poisson, which they do not.",
-                "small fixed-effect groups",
+                f"effects bias a {spec.model} model. Use {better}, which they do not.",
+                "fixed effects on so few rows each bias this model" if is_serious else None,
+                "small_fixed_effects",
+                {"model": better, "standard_errors": "cluster" if spec.cluster_column else "hc1"},
             )
-
-
-def informative(specification: Specification, rows: DistinctRows) -> DistinctRows:
-    """Without the levels of fixed effects that their own intercept fits perfectly.
-
-    Those intercepts run to infinity, and the other coefficients to what the remaining rows give.
-    """
-    outcome = outcome_of(specification, rows.levels)
-    while True:
-        y, kept = rows.values(outcome), np.full(len(rows.counts), True)
-        for factor in (rows.factors[name] for name in specification.fixed_effects):
-            kept &= (factor.sums(y) > 0)[factor.codes]
-            if specification.has_binary_outcome:
-                kept &= (factor.sums(1 - y) > 0)[factor.codes]
-        if kept.all():
-            return rows
-        if not kept.any():
-            raise _separated(specification, specification.fixed_effects)
-        rows = rows.among(kept)
-
-
-def require_overlap(
-    products: CrossProducts, columns: list[int], matrix: Array, y: Array, best: Maximum
-) -> None:
-    """Refuse separation, as when everyone on one plan converts.
-
-    A row whose outcome is fitted with probability 1 no longer constrains the coefficients. If the
-    other rows are of less than full rank, some coefficient is free to run to infinity.
-    """
-    uncertain = best.family.log_likelihood(y, best.eta) < _CERTAIN
-    if uncertain.all():
-        return
-    scaled = matrix / products.factor.lengths[columns]
-    padded = np.vstack([scaled[uncertain], np.zeros((len(columns), len(columns)))])
-    _, values, vectors = np.linalg.svd(padded, full_matrices=False)
-    free = vectors[values <= _NEGLIGIBLE * values[0]]
-    if len(free):
-        loadings = abs(free).max(axis=0)
-        involved = [x for x, size in zip(columns, loadings, strict=True) if x and size > 1e-4]
-        alone = [x for x in involved if _separates(matrix[:, columns.index(x)], y)]
-        raise _separated(products.design.specification, products.design.names(alone or involved))
-
-
-def _separates(x: Array, y: Array) -> bool:
-    zeros, others = x[y == 0], x[y > 0]
-    return bool(zeros.max() <= others.min() or others.max() <= zeros.min())
-
-
-def _separated(specification: Specification, terms: list[str]) -> StatError:
-    return degenerate_data(
-        f"There is separation: {listed(terms, most=8)} predict(s) "
-        f"{quoted(specification.outcome_column)} perfectly in some or all rows, so the estimates "
-        "would be infinite. Leave out the predictor, or with where the levels whose outcome never "
-        "varies; or compare the groups with fisher_exact_test."
-    )

@@ -92,7 +92,7 @@ GUIDES: dict[str, Guide] = {
             "Within a group, errors are independent and normal with one variance.",
             _NO_CAUSE,
         ),
-        method="REML; t intervals with between-within degrees of freedom.",
+        method="REML; t intervals with Satterthwaite's degrees of freedom.",
         example={"outcome_column": "score", "predictors": ["week"], "random_intercept": "school"},
     ),
 }

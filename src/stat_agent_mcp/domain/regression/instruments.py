@@ -16,6 +16,7 @@ from stat_agent_mcp.domain.regression.result import FirstStage, FitStatistics, J
 from stat_agent_mcp.domain.values import listed, quoted, rounded
 
 _WEAK_F = 10
+_SURE_DISAGREEMENT = 0.01
 _NO_CORRELATION = 1e-12
 
 
@@ -38,8 +39,7 @@ def fit_two_stages(products: CrossProducts, scans: least_squares.Scans) -> Fit:
     solutions = []
     for target, columns in regressions.items():
         point = least_squares.solve(products, target, columns, instruments=exogenous)
-        influence = scans.influence(point) if point.needs_scan else None
-        solutions.append(least_squares.with_errors(products, point, influence))
+        solutions.append(least_squares.with_errors(products, point, scans))
     *first_stages, second_stage = solutions
 
     fit = least_squares.linear_fit(
@@ -138,13 +138,15 @@ def _caveats(stages: _Stages, statistics: FitStatistics) -> Iterator[Caveat]:
             yield Caveat(
                 f"The instruments may be weak: the {name} {value}. The estimates may be biased "
                 "and the intervals far too narrow. Find stronger instruments.",
-                "weak instruments",
+                "the instruments are weak",
+                "weak_instruments",
             )
     if (test := statistics.overidentification) and test.p_value < design.specification.alpha:
         yield Caveat(
             f"The instruments disagree with each other (Sargan p = {test.p_value:.3g}), so at "
             "least one may reach the outcome by another route.",
-            "instruments that disagree",
+            "the instruments disagree" if test.p_value < _SURE_DISAGREEMENT else None,
+            "instruments_disagree",
         )
     if unused := [x for x in design.at(Role.INSTRUMENT) if x not in stages.excluded]:
         yield Caveat(

@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from stat_agent_mcp.domain.errors import StatError, degenerate_data
 from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.regression.cross_products import CrossProducts
 from stat_agent_mcp.domain.regression.design_matrix import OUTCOME
-from stat_agent_mcp.domain.regression.fit import Covariance, Fit, require_spare_rows, sandwich_meat
+from stat_agent_mcp.domain.regression.fit import (
+    Covariance,
+    Fit,
+    counted_parameters,
+    require_spare_rows,
+    sandwich_meat,
+)
 from stat_agent_mcp.domain.regression.needs import Between, Influence
 from stat_agent_mcp.domain.regression.regressors import Role
+from stat_agent_mcp.domain.regression.residuals import LinearForm, unit_rows
 from stat_agent_mcp.domain.regression.result import FitStatistics
 from stat_agent_mcp.domain.summarising.summaries import Array
 from stat_agent_mcp.domain.values import quoted
@@ -29,8 +36,11 @@ class Scans(Protocol):
     def between(self, unit: str, *, by_size: bool) -> dict[int, Between]:
         """See `BetweenOf`."""
 
-    def influence(self, point: PointEstimate) -> Influence:
-        """See `InfluenceOf`."""
+    def influence(self, point: PointEstimate, pulls: Array | None) -> Influence:
+        """See `InfluenceOf`. It may measure only the leading pulls."""
+
+    def pairs(self, effect: str) -> int:
+        """How many combinations of a fixed effect and the clusters occur."""
 
 
 def fit_ols(products: CrossProducts, scans: Scans) -> Fit:
@@ -38,8 +48,7 @@ def fit_ols(products: CrossProducts, scans: Scans) -> Fit:
     inflation = products.factor.inflation_factors(offered)
     columns = list(inflation)
     point = solve(products, OUTCOME, columns, instruments=columns)
-    influence = scans.influence(point) if point.needs_scan else None
-    solution = with_errors(products, point, influence)
+    solution = with_errors(products, point, scans)
     return linear_fit(products, inflation, solution, **_ols_statistics(products, columns, solution))
 
 
@@ -58,11 +67,16 @@ class PointEstimate:
     """The weights that give a row's residual."""
     directions: Array
     """The weights that give the reported terms, orthonormalised."""
-    leverage: Array | None
-    """For HC3: the weights that give every fitted term, orthonormalised."""
+    basis: Array
+    """The weights that give every fitted term, orthonormalised."""
     residual_squares: float
     needs_scan: bool
     """For robust errors, or for a fit so close that X'X cannot give its residual sum."""
+
+    @property
+    def form(self) -> LinearForm:
+        pulls = self.directions @ unit_rows(self.covariance_factor).T
+        return LinearForm(self.residual, self.basis, pulls)
 
 
 @dataclass(frozen=True)
@@ -73,6 +87,7 @@ class Solution:
     residual_df: int
     df: int
     """For t and F."""
+    effective_clusters: Mapping[int, float] = field(default_factory=dict)
 
 
 def solve(
@@ -103,30 +118,48 @@ def solve(
         covariance_factor=(uncentring @ np.linalg.inv(second_r))[:, reported],
         residual=residual,
         directions=orthonormal[:, reported],
-        leverage=orthonormal if spec.errors == "hc3" else None,
+        basis=orthonormal,
         residual_squares=squares,
         needs_scan=spec.errors != "classical" or is_close_fit,
     )
 
 
-def with_errors(
-    products: CrossProducts, point: PointEstimate, influence: Influence | None
-) -> Solution:
+def with_errors(products: CrossProducts, point: PointEstimate, scans: Scans) -> Solution:
     spec, residual_df = products.design.specification, products.n - point.parameters
+    slopes = _strongest_first(point, has_intercept=not spec.fixed_effects)
+    is_reported = spec.cluster_column and point.target == OUTCOME
+    pulls = point.form.pulls[:, slopes] if is_reported else None
+    influence = scans.influence(point, pulls) if point.needs_scan else None
     squares = (influence or point).residual_squares
     _require_residual_error(products, point.target, squares)
     variance = squares / residual_df
     factor = variance**0.5 * point.covariance_factor
     if influence is None or spec.errors == "classical":
         return Solution(point, Covariance.classical(factor), squares, residual_df, residual_df)
-    meat = sandwich_meat(spec, influence, products.n, point.parameters) / variance
+    k = counted_parameters(
+        spec,
+        products.effect_levels,
+        point.parameters,
+        len(point.estimates),
+        influence.clusters,
+        scans.pairs,
+    )
+    meat = sandwich_meat(spec, influence, products.n, k) / variance
     df = influence.clusters - 1 if spec.cluster_column else residual_df
-    return Solution(point, Covariance(factor, meat, influence), squares, residual_df, df)
+    effective = dict(zip(slopes, influence.effective_clusters, strict=False))
+    return Solution(point, Covariance(factor, meat, influence), squares, residual_df, df, effective)
+
+
+def _strongest_first(point: PointEstimate, *, has_intercept: bool) -> list[int]:
+    """The slopes' indices, by their classical t."""
+    strengths = abs(point.estimates) / np.linalg.norm(point.covariance_factor, axis=1)
+    return sorted(range(has_intercept, len(strengths)), key=lambda index: -strengths[index])
 
 
 def linear_fit(
     products: CrossProducts, inflation: dict[int, float], solution: Solution, **statistics: Any
 ) -> Fit:
+    variance = solution.residual_squares / solution.residual_df * (products.n / products.weight)
     return Fit(
         design=products.design,
         inflation_factors=inflation,
@@ -137,10 +170,12 @@ def linear_fit(
             n_observations=products.n,
             residual_degrees_of_freedom=solution.residual_df,
             r_squared=1 - solution.residual_squares / products.total_squares,
-            residual_standard_error=math.sqrt(solution.residual_squares / solution.residual_df),
+            residual_standard_error=math.sqrt(variance),
             **statistics,
         ),
         absorbed_levels=products.absorbed_levels,
+        effective_clusters=solution.effective_clusters,
+        form=solution.point.form,
     )
 
 
@@ -155,12 +190,10 @@ def _ols_statistics(
     products: CrossProducts, columns: list[int], solution: Solution
 ) -> dict[str, float]:
     n, squares, df = products.n, solution.residual_squares, solution.residual_df
-    log_likelihood = -n / 2 * (math.log(2 * math.pi * squares / n) + 1)
-    statistics = {
-        "log_likelihood": log_likelihood,
-        "aic": 2 * (n - df + 1 - log_likelihood),
-        "adjusted_r_squared": 1 - squares / df / (products.total_squares / (n - 1)),
-    }
+    statistics = {"adjusted_r_squared": 1 - squares / df / (products.total_squares / (n - 1))}
+    if not products.design.specification.weight_column:  # Sampling weights give no likelihood.
+        log_likelihood = -n / 2 * (math.log(2 * math.pi * squares / n) + 1)
+        statistics |= {"log_likelihood": log_likelihood, "aic": 2 * (n - df + 1 - log_likelihood)}
     if products.design.specification.fixed_effects:
         effects = [x for x in columns if x not in products.design.at(Role.PREDICTOR)]
         within = products.factor.residual_squares(OUTCOME, effects)
@@ -170,7 +203,7 @@ def _ols_statistics(
 
 def _require_residual_error(products: CrossProducts, target: int, squares: float) -> None:
     regressor = products.design.regressors[target]
-    rounding = products.n * (_STORED_PRECISION * regressor.centre) ** 2
+    rounding = products.weight * (_STORED_PRECISION * regressor.centre) ** 2
     if squares > _EXACT_FIT_SHARE * products.matrix[target, target] + rounding:
         return
     if target == OUTCOME:

@@ -119,6 +119,7 @@ class Likelihood:
     """Orthonormal under the counts, with the constant first."""
     y: Array
     counts: Array
+    """With any sampling weights, scaled so that they add up to the number of cases."""
     deadline: Deadline
 
     @property
@@ -143,6 +144,8 @@ class Likelihood:
             slopes, curvatures = family.derivatives(self.y, point.eta)
             gradient = self.matrix.T @ (self.counts * slopes)
             hessian = (self.matrix.T * (self.counts * curvatures)) @ self.matrix
+            if not np.isfinite(hessian).all():
+                break
             step = np.linalg.lstsq(hessian, gradient, rcond=1e-15)[0].astype(float)
             if gradient @ step < _SETTLED:
                 return self.at(family, point.coefficients + step, converged=True)
@@ -159,6 +162,8 @@ class Likelihood:
             nonlocal latest
             family = NegativeBinomial(math.exp(log_theta))
             latest = self.maximised(family, latest.coefficients)
+            if not latest.converged:
+                raise not_converged()
             return float(self.counts @ family.slope_in_theta(self.y, latest.eta))
 
         high = math.log(_LARGEST_THETA_OVER_MEAN * max(self.mean, 1))

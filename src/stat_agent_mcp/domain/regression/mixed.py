@@ -13,7 +13,7 @@ from stat_agent_mcp.domain.libraries import np, optimize
 from stat_agent_mcp.domain.regression.cross_products import CrossProducts, GramFactor
 from stat_agent_mcp.domain.regression.design_matrix import OUTCOME
 from stat_agent_mcp.domain.regression.fit import Covariance, Fit, require_spare_rows
-from stat_agent_mcp.domain.regression.least_squares import Scans, exact_fit
+from stat_agent_mcp.domain.regression.least_squares import Scans, exact_fit, solve
 from stat_agent_mcp.domain.regression.needs import Between
 from stat_agent_mcp.domain.regression.regressors import Role
 from stat_agent_mcp.domain.regression.result import FitStatistics, RandomIntercept
@@ -32,7 +32,7 @@ def fit_mixed(products: CrossProducts, scans: Scans) -> Fit:
     require_spare_rows(products.n, len(columns))
     _require_precision(products, columns)
     reml = _Reml(products, scans.between(group, by_size=True), columns)
-    degrees_of_freedom = _between_within(reml, products.n, group)
+    _require_both_variances(reml, products.n, group)
     if (ratio := reml.best_ratio()) is None:
         raise degenerate_data(
             f"The outcome has no variation left within the groups of {quoted(group)}. Fit ols on "
@@ -50,12 +50,17 @@ def fit_mixed(products: CrossProducts, scans: Scans) -> Fit:
         standard_deviation=error * math.sqrt(ratio),
         intraclass_correlation=ratio / (1 + ratio),
     )
+    slopes = factor[1:] @ factor[1:].T
     return Fit(
         design=design,
         inflation_factors=inflation,
         estimates=estimates,
         covariance=Covariance.classical(math.sqrt(squares / reml.df) * factor),
-        degrees_of_freedom=degrees_of_freedom,
+        degrees_of_freedom=reml.satterthwaite(ratio, unscaling).tolist(),
+        joint_degrees_of_freedom=_pooled(
+            reml.satterthwaite(ratio, np.linalg.eigh(slopes)[1].T @ unscaling[1:])
+        ),
+        form=solve(products, OUTCOME, columns, instruments=columns).form,
         statistics=FitStatistics(
             n_observations=products.n,
             residual_degrees_of_freedom=reml.df,
@@ -63,7 +68,7 @@ def fit_mixed(products: CrossProducts, scans: Scans) -> Fit:
             residual_standard_error=error,
             random_intercept=intercepts,
         ),
-        caveats=list(_caveats(intercepts)),
+        caveats=list(_caveats(intercepts, varies_within=bool(np.diag(reml.within)[1:-1].any()))),
     )
 
 
@@ -109,6 +114,30 @@ class _Reml:
             self.groups @ shrunk - trace - self.df * residual @ change @ residual / squares
         )
 
+    def satterthwaite(self, ratio: float, contrasts: Array) -> Array:
+        """Each contrast's degrees of freedom: 2 over the variance of its log squared error.
+
+        That variance is by the delta method, from the deviance's curvature, as in lmerTest.
+        """
+        if not ratio:
+            return np.full(len(contrasts), float(self.df))
+        products, residual, squares = self.solve(ratio)
+        inverse, shrunk = np.linalg.inv(products), self.sizes / (1 + self.sizes * ratio)
+        # The first and second derivatives in `ratio` of the products, and then of `squares`.
+        first = -np.tensordot(shrunk**2 / self.sizes, self.between, 1)
+        second = 2 * np.tensordot(shrunk**3 / self.sizes, self.between, 1)
+        drift, turning = (first @ residual)[:-1], inverse @ first[:-1, :-1]
+        slope = residual @ first @ residual / squares
+        bend = (residual @ second @ residual - 2 * drift @ inverse @ drift) / squares
+        curvature = (
+            self.df * (bend - slope**2)
+            - self.groups @ shrunk**2
+            + np.trace(inverse @ second[:-1, :-1] - turning @ turning)
+        )
+        variances = (contrasts @ inverse * contrasts).sum(axis=1)
+        growth = slope - (contrasts @ turning @ inverse * contrasts).sum(axis=1) / variances
+        return np.asarray(1 / (1 / self.df + growth**2 / curvature))
+
     def best_ratio(self) -> float | None:
         """None where the residual variance vanishes. A grid comes first, as minima can be local."""
         grid = np.append(0, np.geomspace(1 / _LARGEST_RATIO, _LARGEST_RATIO, 97))
@@ -135,8 +164,18 @@ def _require_precision(products: CrossProducts, columns: list[int]) -> None:
         raise exact_fit(products.design.outcome.name)
 
 
-def _between_within(reml: _Reml, n: int, group: str) -> list[int]:
-    """A term that is constant in each group is informed by the groups, not by the rows."""
+def _pooled(dfs: Array) -> float | None:
+    """An F's denominator, from those of its independent contrasts (Fai and Cornelius, 1996)."""
+    if not len(dfs):
+        return None
+    if np.ptp(dfs) < 1e-8:
+        return float(dfs.mean())
+    if dfs.min() <= 2:
+        return 2
+    return float(2 + len(dfs) / (1 / (dfs - 2)).sum())
+
+
+def _require_both_variances(reml: _Reml, n: int, group: str) -> None:
     varies, groups = np.diag(reml.within)[:-1] > 0, int(reml.groups.sum())
     spanned = int(np.linalg.matrix_rank(reml.within[:-1, :-1], tol=1e-10))
     within, between = n - groups - spanned, groups - (len(varies) - spanned)
@@ -146,20 +185,21 @@ def _between_within(reml: _Reml, n: int, group: str) -> list[int]:
             "between groups from variation within them. It takes more groups than terms that "
             "describe whole groups, and groups of several rows. Otherwise use ols."
         )
-    return [within if term_varies else between for term_varies in varies]
 
 
-def _caveats(intercepts: RandomIntercept) -> Iterator[Caveat]:
+def _caveats(intercepts: RandomIntercept, *, varies_within: bool) -> Iterator[Caveat]:
     column = quoted(intercepts.column)
     if not intercepts.standard_deviation:
         yield Caveat(
             f"The variance between the groups of {column} is estimated at its boundary of zero, so "
             "the estimates are those of ols. The groups may differ by more than these rows show.",
-            "a group variance of zero",
+            code="zero_group_variance",
         )
     if intercepts.groups < _FEW_GROUPS:
+        fixed = {"model": "ols", "random_intercept": None, "fixed_effects": [intercepts.column]}
         yield Caveat(
             f"Column {column} has only {intercepts.groups} groups, too few to estimate their "
             "variance well. Use ols with it in fixed_effects.",
-            "few groups",
+            code="few_groups",
+            changes=fixed if varies_within else None,
         )

@@ -82,11 +82,21 @@ class ModelPlan:
     @property
     def rows_need(self) -> DistinctRowsOf:
         labels = _distinct([*self.categories(None), *self.units(None)])
-        return DistinctRowsOf(numbers=self.numbers, categories=labels)
+        return DistinctRowsOf(numbers=self.numbers, categories=labels, **self.multipliers)
+
+    @property
+    def multipliers(self) -> dict[str, Any]:
+        """A need's `count` and `weight`."""
+        return {
+            "count": self.specification.count_column,
+            "weight": self.specification.weight_column,
+        }
 
     def arguments(self) -> dict[str, Any]:
         """The arguments that fit this same model."""
-        return self.specification.model_dump(exclude_none=True) | {
+        spec = self.specification
+        idle = set() if spec.may_nest_effects else {"count_nested_effects"}
+        return spec.model_dump(exclude_none=True, exclude=idle) | {
             "categorical": list(self.categorical)
         }
 

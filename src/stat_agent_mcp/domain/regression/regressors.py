@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from stat_agent_mcp.domain.summarising.summaries import Array
 
 CountedRow = tuple[Key, Sequence[float], int]
-"""Labels, numbers, and how many rows have them."""
+"""Labels, numbers with any sampling weight last, and how many cases have them."""
 
 
 class Role(Enum):
@@ -105,6 +105,8 @@ class DistinctRows:
     factors: Mapping[str, Factor]
     numbers: Mapping[str, Array]
     counts: Array
+    weights: Array | None = None
+    """The sampling weight of each of a row's cases."""
 
     @classmethod
     def of(cls, need: Need[object], rows: Iterable[CountedRow]) -> Self:
@@ -117,11 +119,21 @@ class DistinctRows:
             {name: Factor.of([key[i] for key, _ in order]) for i, name in enumerate(need.labels)},
             {name: np.array([x[i] for _, x in order]) for i, name in enumerate(need.numbers)},
             np.array([counts[row] for row in order], dtype=float),
+            np.array([x[-1] for _, x in order]) if need.weight else None,
         )
 
     @property
     def n(self) -> int:
         return int(self.counts.sum())
+
+    @property
+    def case_weights(self) -> Array:
+        return np.ones(len(self.counts)) if self.weights is None else self.weights
+
+    @property
+    def masses(self) -> Array:
+        """What each row's cases weigh together."""
+        return self.counts * self.case_weights
 
     @property
     def levels(self) -> dict[str, list[Label]]:
@@ -133,6 +145,7 @@ class DistinctRows:
             factors={name: factor.among(kept) for name, factor in self.factors.items()},
             numbers={name: numbers[kept] for name, numbers in self.numbers.items()},
             counts=self.counts[kept],
+            weights=None if self.weights is None else self.weights[kept],
         )
 
     def values(self, regressor: Regressor) -> Array:
@@ -141,19 +154,19 @@ class DistinctRows:
             product *= self.numbers[name]
         for name, level in regressor.levels:
             factor = self.factors[name]
-            product *= factor.codes == factor.levels.index(level)
+            product *= level in factor.levels and factor.codes == factor.levels.index(level)
         return product - regressor.centre
 
     def mean(self, regressor: Regressor) -> float:
         # Averaged about one of the values, so that a constant column centres to exact zeros.
         values = self.values(regressor)
-        return float(values[0] + self.counts @ (values - values[0]) / self.n)
+        return float(values[0] + self.masses @ (values - values[0]) / self.masses.sum())
 
     def matrix(self, regressors: Sequence[Regressor], within: str | None = None) -> Array:
         matrix = np.column_stack([self.values(regressor) for regressor in regressors])
         if within is None:
             return matrix
         unit = self.factors[within]
-        means = unit.sums(matrix * self.counts[:, None]) / unit.sums(self.counts)[:, None]
+        means = unit.sums(matrix * self.masses[:, None]) / unit.sums(self.masses)[:, None]
         deviations: Array = matrix - means[unit.codes]
         return deviations

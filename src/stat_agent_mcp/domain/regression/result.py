@@ -25,7 +25,7 @@ class Coefficient(Model):
 class JointTest(Model):
     name: str
     statistic: float
-    degrees_of_freedom: list[int]
+    degrees_of_freedom: list[int | float]
     p_value: float
 
 

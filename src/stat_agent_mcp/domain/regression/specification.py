@@ -1,13 +1,13 @@
 """A model as a caller states it: columns in roles, and never a formula."""
 
-from collections.abc import Iterator
-from typing import Annotated, Literal, Self
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, WithJsonSchema, model_validator
 
 from stat_agent_mcp.domain.checks.vetting import OnInvalidNumber
 from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
-from stat_agent_mcp.domain.procedures.arguments import Alpha
+from stat_agent_mcp.domain.procedures.arguments import Alpha, CountColumn, WeightColumn
 from stat_agent_mcp.domain.tables import Table
 from stat_agent_mcp.domain.values import listed, quoted
 from stat_agent_mcp.domain.wire.models import Arguments, Many, Name, Value
@@ -24,6 +24,8 @@ MAX_DUMMIES_ON_ROWS = 400
 """Levels of the fixed effects that are not absorbed."""
 MAX_DUMMIES_IN_ENGINE = 100
 MAX_HC3_TERMS_IN_ENGINE = 30
+MAX_PULLS_IN_ENGINE = 12
+"""Terms whose effective clusters are counted. Each costs a product with every column, per row."""
 ModelName = Literal["ols", "logit", "probit", "poisson", "negative_binomial", "iv_2sls", "mixed"]
 ErrorKind = Literal["classical", "hc1", "hc3", "cluster"]
 Columns = Annotated[Many[Name], Field(max_length=MAX_COLUMNS)]
@@ -38,7 +40,8 @@ _NOT_FOR = {
     "cluster_column": ("mixed",),
 }
 _ERRORS_OFFERED = {"iv_2sls": ("classical", "hc1", "cluster"), "mixed": ("classical",)}
-_SINGLES = ("outcome_column", "cluster_column", "random_intercept")
+_MULTIPLIERS = ("count_column", "weight_column")
+_SINGLES = ("outcome_column", "cluster_column", "random_intercept", *_MULTIPLIERS)
 _LISTS = ("predictors", "categorical", "fixed_effects", "endogenous", "instruments")
 _EXCLUSIVE = ("outcome_column", "predictors", "fixed_effects", "endogenous", "instruments")
 
@@ -78,8 +81,8 @@ class Specification(Arguments):
     )
     standard_errors: ErrorKind | None = Field(
         None,
-        description="Default classical, or cluster if cluster_column is given. hc1 and hc3 allow "
-        "for unequal spread.",
+        description="Default classical; cluster with cluster_column; else hc1 with weights. hc1 "
+        "and hc3 allow for unequal spread.",
     )
     cluster_column: Name | None = Field(
         None, description="The unit, such as a user, whose rows are not independent of each other."
@@ -91,10 +94,20 @@ class Specification(Arguments):
     random_intercept: Name | None = Field(None, description="For mixed: the column of groups.")
     alpha: Alpha = 0.05
     on_invalid: OnInvalidNumber = "error"
+    count_column: CountColumn | None = None
+    weight_column: WeightColumn | None = None
+    count_nested_effects: bool = Field(
+        False, description="Count fixed effects nested in the clusters as parameters."
+    )
 
     @property
     def errors(self) -> ErrorKind:
-        return self.standard_errors or ("cluster" if self.cluster_column else "classical")
+        unclustered: ErrorKind = "hc1" if self.weight_column else "classical"
+        return self.standard_errors or ("cluster" if self.cluster_column else unclustered)
+
+    @property
+    def may_nest_effects(self) -> bool:
+        return bool(self.fixed_effects and self.cluster_column)
 
     @property
     def is_linear(self) -> bool:
@@ -115,6 +128,24 @@ class Specification(Arguments):
         for argument, models in _NOT_FOR.items():
             if argument in given and self.model in models:
                 raise ValueError(f"{argument} does not apply to {self.model}; leave it out")
+        if self.count_nested_effects and not self.may_nest_effects:
+            raise ValueError(
+                "count_nested_effects applies only with fixed_effects and cluster_column"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _weights_suit_the_model(self) -> Self:
+        if self.weight_column and self.model == "mixed":
+            raise ValueError(
+                "mixed has no sound form for weight_column; use ols, with the groups as "
+                "cluster_column"
+            )
+        if self.weight_column and self.errors == "classical":
+            raise ValueError(
+                "classical errors are wrong for sampling weights; leave standard_errors out, or "
+                "if each row stands for that many cases, use count_column"
+            )
         return self
 
     @model_validator(mode="after")
@@ -127,6 +158,12 @@ class Specification(Arguments):
                 "standard_errors='cluster' and cluster_column go together; give both or neither"
             )
         return self
+
+
+def as_first_released(request: Mapping[str, Any]) -> dict[str, Any]:
+    """A receipt's request. One from before `count_nested_effects` counted every fixed effect."""
+    may_nest = request.get("fixed_effects") and request.get("cluster_column")
+    return {"count_nested_effects": True, **request} if may_nest else dict(request)
 
 
 def checked_against(given: Specification, table: Table) -> Specification:
@@ -187,6 +224,14 @@ def _require_one_role_each(specification: Specification) -> None:
     if specification.outcome_column in groups:
         raise invalid_request("The outcome cannot also be the column of groups. Choose another.")
     used = {*roles, *groups, *(name for x in specification.interactions for name in x)}
+    for role in _MULTIPLIERS:
+        if column := getattr(specification, role):
+            if column in used:
+                raise invalid_request(
+                    f"Column {quoted(column)} is the {role} and has another role too. Name it once."
+                )
+            used.add(column)
+    used -= {specification.count_column, specification.weight_column}
     for column in specification.categorical:
         if column not in used or column == specification.outcome_column:
             raise invalid_request(

@@ -79,7 +79,9 @@ class Moments:
         counts = np.ones(len(matrix)) if counts is None else counts
         weights = counts if weights is None else counts * weights
         # A median of the cases, not of the rows, or a rare far value could cost digits.
-        origin = np.quantile(matrix, 0.5, axis=0, weights=weights, method="inverted_cdf")
+        origin = np.array(
+            [np.quantile(x, 0.5, weights=weights, method="inverted_cdf") for x in matrix.T]
+        )
         shifted, ends = matrix - origin, (matrix.min(0), matrix.max(0))
         products = (shifted.T * weights) @ shifted
         return cls.from_sums(

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
+from scipy.optimize import minimize_scalar
 from statsmodels.sandbox.regression.gmm import IV2SLS
 
 from stat_agent_mcp.adapters.scripts.rows import Json, included_rows, label, levels
 
 
 def fit_model(table: pd.DataFrame, request: Json) -> None:
-    """Fixed effects are plain dummies here, so many levels take much memory."""
+    """Fixed effects are plain dummies here and counts repeat rows, so both can take much memory."""
     model, outcome = request["model"], request["outcome_column"]
     effects = model_effects(request)
     is_binary = model in ("logit", "probit") or "success_value" in request
@@ -22,8 +23,16 @@ def fit_model(table: pd.DataFrame, request: Json) -> None:
     labelled = [*request["categorical"], *request["fixed_effects"], *[outcome] * is_binary]
     used = dict.fromkeys([outcome, *itertools.chain(*effects)])
     numeric = [name for name in used if name not in labelled]
+    count, weight = request.get("count_column"), request.get("weight_column")
+    numeric += filter(None, [count, weight])
     rows = included_rows(table, request, numeric, [*labelled, *filter(None, [groups])])
+    for name in filter(None, [count, weight]):
+        rows = rows[rows[name].between(0, 2**53) & ((rows[name] % 1 == 0) | (name != count))]
     included = len(rows)
+    if count:
+        rows = rows.loc[rows.index.repeat(rows[count].to_numpy(int))].reset_index(drop=True)
+    if weight:
+        rows = rows[rows[weight] > 0].copy()
     if is_binary:
         rows[outcome] = rows[outcome] == label(request.get("success_value", 1))
     if model in ("logit", "probit", "poisson", "negative_binomial"):
@@ -37,8 +46,11 @@ def fit_model(table: pd.DataFrame, request: Json) -> None:
     x = independent(hidden + terms("predictors") + terms("endogenous"))
     z = independent(hidden + terms("predictors") + terms("instruments"))
     codes = pd.factorize(rows[groups])[0] if groups else None
-    fit, errors = fitted_model(request, rows[outcome].to_numpy(float), x.values, z.values, codes)
     skipped = independent(hidden).shape[1] if request["fixed_effects"] else 0
+    k = counted_parameters(rows, request, x.shape[1], x.shape[1] - skipped)
+    y = rows[outcome].to_numpy(float)
+    weights = (rows[weight] / rows[weight].mean()).to_numpy() if weight else np.ones(len(y))
+    fit, errors = fitted_model(request, y, x.values, z.values, codes, weights, k)
     coefficients = [
         {"term": term, "estimate": float(estimate), "standard_error": float(error)}
         for term, estimate, error in zip(x.columns, fit.params, errors, strict=False)
@@ -107,8 +119,24 @@ def without_settled_levels(
     return rows
 
 
-def fitted_model(request: Json, y: Any, x: Any, z: Any, groups: Any) -> tuple[Any, Any]:
-    """The fit and its standard errors."""
+def counted_parameters(rows: pd.DataFrame, request: Json, fitted: int, terms: int) -> int:
+    """K in the correction of robust errors, without fixed effects that are nested in clusters."""
+    effects, cluster = request["fixed_effects"], request.get("cluster_column")
+    if not cluster or request.get("count_nested_effects"):
+        return fitted
+    sizes = {name: len(set(rows[name])) for name in effects}
+    crossed = [
+        n for x, n in sizes.items() if len(set(zip(rows[x], rows[cluster], strict=True))) > n
+    ]
+    if len(crossed) == len(effects):
+        return fitted
+    return min(fitted, terms + 1 + sum(crossed) - len(crossed))
+
+
+def fitted_model(
+    request: Json, y: Any, x: Any, z: Any, groups: Any, sampling: Any, k: int
+) -> tuple[Any, Any]:
+    """The fit and its standard errors. `sampling` holds the sampling weights."""
     model, kind = request["model"], request["standard_errors"]
     if model == "mixed":
         fit = sm.MixedLM(y, x, groups).fit(method="powell", ftol=1e-14)
@@ -118,16 +146,17 @@ def fitted_model(request: Json, y: Any, x: Any, z: Any, groups: Any) -> tuple[An
         whitened = x - shrinking * pd.DataFrame(x).groupby(groups).transform("mean").to_numpy()
         return fit, np.sqrt(fit.scale * np.diag(np.linalg.inv(whitened.T @ whitened)))
     if model in ("ols", "iv_2sls"):
+        y, x, z = y * sampling**0.5, (x.T * sampling**0.5).T, (z.T * sampling**0.5).T
         fit = sm.OLS(y, x).fit(method="qr") if model == "ols" else IV2SLS(y, x, z).fit()
         residuals = y - x @ fit.params
         x = x if model == "ols" else z @ np.linalg.lstsq(z, x, rcond=None)[0]
         weights, scale = np.ones(len(y)), residuals @ residuals / (len(y) - x.shape[1])
     else:
-        family = model_family(model, y, x)
-        fit = sm.GLM(y, x, family).fit(tol=1e-13, tol_criterion="params", maxiter=300)
-        weights, scale = family.weights(fit.mu), 1
+        family = model_family(model, y, x, sampling)
+        fit = fitted_glm(family, y, x, sampling)
+        weights, scale = family.weights(fit.mu) * sampling, 1
         residuals = fit.resid_working * weights
-    (n, k), root = x.shape, np.sqrt(weights)[:, None]
+    n, root = len(y), np.sqrt(weights)[:, None]
     orthonormal, triangle = np.linalg.qr(x * root)
     spread = np.linalg.inv(triangle)
     if kind == "classical":
@@ -143,14 +172,23 @@ def fitted_model(request: Json, y: Any, x: Any, z: Any, groups: Any) -> tuple[An
     return fit, np.sqrt(correction * (scores**2).sum(axis=0))
 
 
-def model_family(model: str, y: Any, x: Any) -> Any:
+def fitted_glm(family: Any, y: Any, x: Any, weights: Any) -> Any:
+    model = sm.GLM(y, x, family, var_weights=weights)
+    return model.fit(tol=1e-13, tol_criterion="params", maxiter=300)
+
+
+def model_family(model: str, y: Any, x: Any, weights: Any) -> Any:
     families = sm.families
     if model in ("logit", "probit"):
         return families.Binomial(families.links.Probit() if model == "probit" else None)
     if model == "negative_binomial":
-        mean = sm.GLM(y, x, families.Poisson()).fit().mu
-        if ((y - mean) ** 2 - y).sum() > 0:
-            counts = sm.NegativeBinomial(y, x)
-            rough = counts.fit(maxiter=500, disp=0).params
-            return families.NegativeBinomial(alpha=counts.fit(rough, "newton", disp=0).params[-1])
+        mean = fitted_glm(families.Poisson(), y, x, weights).mu
+        if weights @ ((y - mean) ** 2 - y) > 0:
+
+            def loss(log_alpha: float) -> Any:
+                family = families.NegativeBinomial(alpha=np.exp(log_alpha))
+                return -weights @ family.loglike_obs(y, fitted_glm(family, y, x, weights).mu)
+
+            best = minimize_scalar(loss, bounds=(-12, 8), options={"xatol": 1e-9})
+            return families.NegativeBinomial(alpha=np.exp(best.x))
     return families.Poisson()

@@ -37,13 +37,16 @@ _LEADING_SHARE = 3
 
 @reducers.register(needs.DistinctRowsOf)
 def distinct_rows(rows: SelectedRows, need: needs.DistinctRowsOf) -> Summarised[DistinctRows]:
-    census, limit = included_rows(rows, need).census, rows.selection.scope.hard_limit
+    included, limit = included_rows(rows, need), rows.selection.scope.hard_limit
+    census, multipliers = included.census, _Multipliers(rows, need)
     model = _model_rows(rows, need, census)
-    columns = named("c", [*rows.values(need.labels), *(rows.cell(x).number for x in need.numbers)])
+    numbers = [rows.cell(x).number for x in need.numbers]
+    numbers += [multipliers.columns["w"]] if need.weight else []
+    columns = named("c", [*rows.values(need.labels), *numbers])
 
     def grouped(tail: str) -> str:
-        return nested(model.select(aliased(columns), tail)).select(
-            [*columns, "count(*) AS n"],
+        return nested(model.select(aliased(columns | multipliers.columns), tail)).select(
+            [*columns, f"{multipliers.cases} AS n"],
             f"GROUP BY {', '.join(columns)} {rows.dialect.limit(limit + 1)}",
         )
 
@@ -54,20 +57,22 @@ def distinct_rows(rows: SelectedRows, need: needs.DistinctRowsOf) -> Summarised[
         need.require_room(count, limit)
     records, split = list(rows.session.run(grouped(""))), len(need.labels)
     need.require_room(len(records), limit)
-    census.require_unchanged(sum(record[-1] for record in records))
-    counted = ((tuple(map(label_of, x[:split])), x[split:-1], x[-1]) for x in records)
+    included.require_unchanged(sum(record[-1] for record in records))
+    counted = ((tuple(map(label_of, x[:split])), x[split:-1], round(x[-1])) for x in records)
     return rows.summarised(DistinctRows.of(need, counted), census)
 
 
 @reducers.register(needs.BetweenOf)
 def between(rows: SelectedRows, need: needs.BetweenOf) -> Summarised[dict[int, needs.Between]]:
     unit, regressors = named("u", rows.cell(need.unit).label), _regressors(rows, need)
-    sums = named("s", (f"sum({name})" for name in regressors))
+    multipliers = _Multipliers(rows, need)
+    sums = named("s", (f"sum({name}{multipliers.by_mass})" for name in regressors))
+    sizes = {"n": multipliers.cases, "mass": multipliers.mass}
     model = _Subquery(rows.session, _model_rows(rows, need, need.census))
-    units = model.select(unit | regressors).group_by(unit, sums | {"n": "count(*)"})
+    units = model.select(unit | regressors | multipliers.columns).group_by(unit, sums | sizes)
     counts = {"units": "count(*)", "rows": "sum(n)"}
-    found = units.totals(["n"] if need.by_size else [], counts, list(sums), divisor="n")
-    need.census.require_unchanged(sum(part.aggregates["rows"] for part in found))
+    found = units.totals(["n"] if need.by_size else [], counts, list(sums), scaled=" / mass")
+    need.require_unchanged(sum(part.aggregates["rows"] for part in found))
     by_size = {
         int(part.key[0]) if part.key else 0: needs.Between(
             int(part.aggregates["units"]), part.products
@@ -77,32 +82,69 @@ def between(rows: SelectedRows, need: needs.BetweenOf) -> Summarised[dict[int, n
     return rows.summarised(by_size, need.census)
 
 
+@reducers.register(needs.PairsOf)
+def pairs(rows: SelectedRows, need: needs.PairsOf) -> Summarised[int]:
+    labels = named("u", (label for column in need.pair for label in rows.cell(column).label))
+    model = _Subquery(rows.session, _model_rows(rows, need, need.census))
+    combinations = model.select(labels).group_by(labels, {"n": "count(*)"})
+    [(count,)] = rows.session.run(combinations.relation.select(["count(*)"]))
+    return rows.summarised(int(count), need.census)
+
+
 @reducers.register(needs.InfluenceOf)
 def influence(rows: SelectedRows, need: needs.InfluenceOf) -> Summarised[needs.Influence]:
     """The middle of a sandwich estimator: products of scores, summed over rows or clusters."""
     query = _ScoreQuery(rows, need)
-    scores, count, largest = query.scores(), "count(*)", "max(1)"
+    scores, by_count = query.scores(), query.multipliers.by_count
+    cases = clusters = query.multipliers.cases
+    largest = "max(1)"
     if query.cluster:
-        sums = {name: f"sum({name})" for name in (*query.factors, "squares", "self_fitting")}
-        scores = scores.group_by(query.cluster, sums | {"n": "count(*)"})
-        count, largest = "sum(n)", "max(n)"
+        summed = (*query.factors, *query.pulls, "squares", "self_fitting")
+        sums = {name: f"sum({name}{by_count})" for name in summed}
+        scores = scores.group_by(query.cluster, sums | {"n": cases})
+        cases, clusters, largest, by_count = "sum(n)", "count(*)", "max(n)", ""
     additive = {
-        "rows": count,
-        "squares": "sum(squares)",
-        "self_fitting": "sum(self_fitting)",
-        "clusters": "count(*)",
+        "rows": cases,
+        "squares": f"sum(squares{by_count})",
+        "self_fitting": f"sum(self_fitting{by_count})",
+        "clusters": clusters,
+        **{name: f"sum({name})" for name in query.pulls},
+        **{f"{name} squared": f"sum({name} * {name})" for name in query.pulls},
     }
-    found = scores.totals(list(query.keys), additive | {"largest": largest}, list(query.factors))
+    aggregates = additive | {"largest": largest}
+    found = scores.totals(list(query.keys), aggregates, list(query.factors), scaled=by_count)
     total = {name: sum(part.aggregates[name] for part in found) for name in additive}
-    need.census.require_unchanged(total["rows"])
+    need.require_unchanged(total["rows"])
     summary = needs.Influence(
         products=query.along_directions(found),
         residual_squares=total["squares"],
         clusters=int(total["clusters"]),
         largest_cluster=int(max(part.aggregates["largest"] for part in found)),
         self_fitting_rows=int(total["self_fitting"]),
+        effective_clusters=[total[x] ** 2 / total[f"{x} squared"] for x in query.pulls],
     )
     return rows.summarised(summary, need.census)
+
+
+class _Multipliers:
+    """A row's count `m` and weight `w`. Each `by_` is SQL to append, which is empty for ones."""
+
+    def __init__(self, rows: SelectedRows, need: Need[object]) -> None:
+        self.columns = {
+            name: rows.cell(column).multiplier(whole=name == "m")
+            for name, column in (("m", need.count), ("w", need.weight))
+            if column
+        }
+        self.by_count = " * m" if need.count else ""
+        self.by_weight = " * w" if need.weight else ""
+        self.by_mass = self.by_count + self.by_weight
+        self.cases = "sum(m)" if need.count else "count(*)"
+        self.mass = f"sum({' * '.join(self.columns)})" if self.columns else "count(*)"
+
+    def mean(self, name: str, window: str) -> str:
+        if not self.columns:
+            return f"avg({name}) {window}"
+        return f"sum({name}{self.by_mass}) {window} / {self.mass} {window}"
 
 
 class _ScoreQuery:
@@ -127,19 +169,25 @@ class _ScoreQuery:
         self._leverage = named(
             "q", () if need.leverage is None else self._combined(need.leverage.T)
         )
-        self._kept = [*self.keys, *self.cluster]
+        self.pulls = named("p", () if need.pulls is None else self._combined(need.pulls.T))
+        self.multipliers = _Multipliers(rows, need)
+        self._kept = [*self.keys, *self.cluster, *self.multipliers.columns]
 
     def scores(self) -> _Subquery:
-        """Each row's scores, under the factors' names, `squares` and `self_fitting`."""
+        """One case's scores and squared pulls under their names, `squares` and `self_fitting`."""
         rows, residual, self_fitting = self._residuals(), "e", "0"
+        by_weight = self.multipliers.by_weight
         if self._leverage:
             parts = [f"{name} * {name}" for name in self._leverage]
-            parts += [when("size > 1", "1 / size", "0")] if self._unit else []
-            rows = rows.select({"h": " + ".join(parts)}, ["e", *self.factors, *self._kept])
+            parts += [when("size > 1", "1 / mass", "0")] if self._unit else []
+            leverage = f"({' + '.join(parts)}){by_weight}"
+            rows = rows.select({"h": leverage}, ["e", *self.factors, *self._kept])
             is_full = f"h > {bound(needs.FULL_LEVERAGE)}"
             residual, self_fitting = when(is_full, "e", "e / (1 - h)"), when(is_full, "1", "0")
-        scores = {name: f"{name} * {residual}" for name in self.factors}
-        return rows.select(scores | {"squares": "e * e", "self_fitting": self_fitting}, self._kept)
+        scores = {name: f"{name} * {residual}{by_weight}" for name in self.factors}
+        scores |= {name: f"{name}{by_weight} * {name}{by_weight}" for name in self.pulls}
+        others = {"squares": f"e * e{by_weight}", "self_fitting": self_fitting}
+        return rows.select(scores | others, self._kept)
 
     def along_directions(self, found: list[_Totals]) -> Array:
         """From products of the factors' scores to those of the directions'."""
@@ -155,18 +203,22 @@ class _ScoreQuery:
         return need.directions.T @ products @ need.directions
 
     def _residuals(self) -> _Subquery:
-        """The residual e, the factors and the leverage's parts, each about its unit's mean."""
-        need, session = self._need, self._rows.session
-        values = {"e": self._combined([need.residual])[0]} | self.factors | self._leverage
+        """The residual e, the factors, pulls and leverage's parts, each about its unit's mean."""
+        need, session, multipliers = self._need, self._rows.session, self.multipliers
+        values = {"e": self._combined([need.residual])[0]}
+        values |= self.factors | self._leverage | self.pulls
+        labels = self.keys | self._unit | self.cluster
         rows = _Subquery(session, _model_rows(self._rows, need, need.census))
-        rows = rows.select(self._regressors | self.keys | self._unit | self.cluster)
+        rows = rows.select(self._regressors | labels | multipliers.columns)
         rows = rows.select(values, [*self._kept, *self._unit])
         if not self._unit:
             return rows
         window = f"OVER (PARTITION BY {', '.join(self._unit)})"
-        within = {name: f"{name} - avg({name}) {window}" for name in values}
-        size = session.dialect.double(f"count(*) {window}")
-        return rows.select(within | {"size": size}, self._kept)
+        within = {name: f"{name} - {multipliers.mean(name, window)}" for name in values}
+        if self._leverage:
+            within["size"] = f"{multipliers.cases} {window}"
+            within["mass"] = session.dialect.double(f"{multipliers.mass} {window}")
+        return rows.select(within, self._kept)
 
     def _factor_sql(self) -> list[str]:
         if self._need.within:
@@ -214,11 +266,13 @@ class _Subquery:
         keys: Sequence[str],
         aggregates: Mapping[str, str],
         factors: Sequence[str],
-        divisor: str = "",
+        scaled: str = "",
     ) -> list[_Totals]:
-        """Runs it: for each key, some aggregates and the factors' sums of products."""
-        over = f" / {divisor}" if divisor else ""
-        sums = [f"sum({a} * {b}{over})" for a, b in combinations_with_replacement(factors, 2)]
+        """Runs it: for each key, some aggregates and the factors' sums of products.
+
+        `scaled` is SQL to append to each product.
+        """
+        sums = [f"sum({a} * {b}{scaled})" for a, b in combinations_with_replacement(factors, 2)]
         wanted, width = [*aggregates.values(), *sums], self.session.dialect.widest_select
         tail = f"GROUP BY {', '.join(keys)}" if keys else ""
         by_key: dict[Record, list[float]] = {}
@@ -236,15 +290,16 @@ class _Subquery:
 
 
 def _model_rows(rows: SelectedRows, need: Need[object], census: Census) -> Relation:
-    """The rows that the census included, found without listing their labels."""
+    """The included rows that stand for a case or more, found without listing their labels."""
+    are_cases = [f"{x} > 0" for x in _Multipliers(rows, need).columns.values()]
     if census.account.includes_every_row:
-        return rows.relation
+        return rows.relation.where(all_of(are_cases))
     has_numbers = (f"{rows.cell(name).number} IS NOT NULL" for name in need.numbers)
     has_labels = (
         unless(rows.cell(name).is_missing(words_too=rows.words_are_missing(name)))
         for name in need.categories
     )
-    return rows.relation.where(all_of([*has_numbers, *has_labels]))
+    return rows.relation.where(all_of([*has_numbers, *has_labels, *are_cases]))
 
 
 def _regressors(rows: SelectedRows, need: needs.BetweenOf | needs.InfluenceOf) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from stat_agent_mcp.adapters.tools.tool import AnyTool, Command, Tool
 from stat_agent_mcp.domain.procedures.base import Guide
+from stat_agent_mcp.domain.regression.specification import as_first_released
 from stat_agent_mcp.presentation.document import Document, notes, result_document
 from stat_agent_mcp.presentation.figures import assumed, grid, label, picked, success
 from stat_agent_mcp.use_cases.fit_model import FitModelRequest, FittedModel
@@ -45,6 +46,7 @@ TOOLS: list[AnyTool] = [
         result=FittedModel,
         document=_model,
         script="fit_model",
+        receipt_request=as_first_released,
         command=Command("model", "Fit a regression model."),
         guide=Guide(
             name="Fit a regression model",

@@ -1,0 +1,116 @@
+"""A fit row by row, for its checks: on all its rows, or on a sample of those in an engine."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+from stat_agent_mcp.domain.libraries import np
+from stat_agent_mcp.domain.regression.design_matrix import DesignMatrix
+from stat_agent_mcp.domain.regression.needs import FULL_LEVERAGE, linear_leverages
+from stat_agent_mcp.domain.regression.regressors import CountedRow, DistinctRows
+from stat_agent_mcp.domain.selection import Glimpse
+from stat_agent_mcp.domain.summarising.summaries import Array
+from stat_agent_mcp.domain.values import label_of
+
+Extremes = Mapping[str, tuple[float, float]]
+"""Each numeric column's least and greatest value."""
+
+
+@dataclass(frozen=True)
+class LinearForm:
+    """Combinations of a linear model's columns, which give these for any row."""
+
+    residual: Array
+    basis: Array
+    """Every fitted term, orthonormalised."""
+    pulls: Array
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """Each array has an entry for each distinct row, which is about one of its cases."""
+
+    rows: DistinctRows
+    errors: Array
+    """The outcome less its fitted value."""
+    studentised: Array
+    """The errors, scaled so that they have one spread if the model holds."""
+    leverages: Array
+    pulls: Array
+    """For each reported term, how far a row's residual moves it, relative to the other rows'."""
+    cases: Array
+    """The counts, but 0 for a row that the fit passes through whatever its outcome."""
+    extremes: Extremes
+    """Exact, even where the rows are a sample."""
+    share: float = 1
+    """Of the model's cases, that these rows hold."""
+
+    @classmethod
+    def of(
+        cls, rows: DistinctRows, errors: Array, scaled: Array, leverages: Array, pulls: Array
+    ) -> Self:
+        is_free = leverages <= FULL_LEVERAGE
+        return cls(
+            rows,
+            errors,
+            scaled * is_free / np.sqrt(np.where(is_free, 1 - leverages, 1)),
+            leverages,
+            pulls * rows.case_weights[:, None],
+            rows.counts * is_free,
+            {name: (float(x.min()), float(x.max())) for name, x in rows.numbers.items()},
+        )
+
+    @classmethod
+    def linear(cls, design: DesignMatrix, form: LinearForm, rows: DistinctRows) -> Self:
+        matrix = rows.matrix(design.regressors, design.absorbed)
+        errors = matrix @ form.residual
+        leverages = linear_leverages(rows, matrix @ form.basis, design.absorbed)
+        found = cls.of(rows, errors, errors, leverages, matrix @ form.pulls)
+        if design.absorbed is None:
+            return found
+        unit = rows.factors[design.absorbed]
+        return replace(found, cases=found.cases * (unit.sums(rows.counts) > 1)[unit.codes])
+
+    @property
+    def is_whole(self) -> bool:
+        return self.share == 1
+
+    def is_indicator(self, column: str) -> bool:
+        """Whether a numeric column holds only 0 and 1."""
+        return self.extremes[column] == (0, 1) and not (self.rows.numbers[column] % 1).any()
+
+    def effective_cases(self, index: int) -> float:
+        """How many cases of equal pull a term rests on: about 3 for a level of three rows."""
+        squares, counts = self.pulls[:, index] ** 2, self.rows.counts
+        if not squares.any():
+            return 0
+        squares = squares / squares.max()
+        return float((counts @ squares) ** 2 / (counts @ squares**2)) / self.share
+
+
+def unit_rows(matrix: Array) -> Array:
+    return np.asarray(matrix / np.linalg.norm(matrix, axis=1, keepdims=True))
+
+
+def included_in(design: DesignMatrix, sample: Glimpse) -> DistinctRows:
+    """The sampled rows that are among a model's cases. Each is known to have its units."""
+    need = design.plan.rows_need
+    known = {name: set(levels) for name, levels in design.levels.items()}
+
+    def cases() -> Iterator[CountedRow]:
+        for cells in zip(*sample.values(), strict=True):
+            row = dict(zip(sample, cells, strict=True))
+            labels = {x: label_of(row[x]) for x in need.labels if row[x] is not None}
+            found = {x: need.number_of(x, row[x]) for x in need.numeric_columns}
+            numbers = {x: number for x, number in found.items() if number is not None}
+            if (
+                len(numbers) == len(found)
+                and all(numbers[x] for x in need.multipliers)
+                and all(labels.get(x) in levels for x, levels in known.items())
+            ):
+                count = int(numbers.pop(need.count)) if need.count else 1
+                yield tuple(labels.values()), list(numbers.values()), count
+
+    return DistinctRows.of(need, cases())
