@@ -38,7 +38,9 @@ def panel():
             "won": rng.binomial(1, 1 / (1 + np.exp(-eta))),
             "visits": rng.poisson(np.exp(1 + eta) * rng.gamma(2, 0.5, ROWS)),
         }
-    ).astype(object)
+    )
+    frame["people"], frame["weight"] = rng.integers(0, 4, ROWS), rng.integers(0, 400, ROWS) / 8
+    frame = frame.astype(object)
     for row, name in enumerate(frame, 10):
         frame.loc[row, name] = None
     return frame
@@ -88,6 +90,14 @@ def fit(data, model, outcome="y", **arguments):
 
 def refusal(data, model, outcome="y", **arguments):
     return data.error("fit_model", model=model, outcome_column=outcome, **arguments)
+
+
+def concerns(result):
+    return {concern["code"]: concern for concern in result["concerns"]}
+
+
+def followed(data, concern):
+    return data.result(concern["better_call"]["tool"], **concern["better_call"]["arguments"])
 
 
 def warns(result, text):

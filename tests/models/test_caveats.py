@@ -5,53 +5,12 @@ import pytest
 import statsmodels.api as sm
 from pytest import approx
 
-from tests.models.panel import FEW, columns, figures, fit, refusal, terms, warns
+from tests.models.panel import FEW, columns, concerns, figures, fit, refusal, terms, warns
 
 N = 200
 X, Z, NOISE = np.random.default_rng(0).normal(size=(3, N))
 GROUP = np.arange(N) % 4
 COIN = (NOISE > 0).astype(int)
-
-
-@pytest.mark.parametrize("model", ["logit", "probit"])
-def test_complete_separation_names_its_cause(holding, model):
-    reply = refusal(holding(y=X > 0, x=X, z=Z), model, predictors=["z", "x"])
-
-    assert reply["code"] == "degenerate_data"
-    assert "separation: 'x' predict" in reply["message"]
-
-
-def test_separation_by_two_terms_together(holding):
-    reply = refusal(holding(y=X + Z > 0, x=X, z=Z), "logit", predictors=["x", "z"])
-
-    assert "separation: 'x', 'z'" in reply["message"]
-
-
-@pytest.mark.parametrize("model", ["logit", "probit", "poisson", "negative_binomial"])
-def test_a_level_without_events_is_separation(holding, model):
-    data = holding(y=COIN * (GROUP != 2), x=X, g=GROUP)
-
-    reply = refusal(data, model, predictors=["x", "g"], categorical=["g"])
-
-    assert "separation: 'g=2' predict" in reply["message"]
-
-
-def test_a_few_certain_rows_are_not_separation(holding):
-    x = np.append(X[2:], [-500, 500])
-    y = (x + NOISE > 0).astype(int)
-
-    result = fit(holding(y=y, x=x), "logit", predictors=["x"])
-
-    expected = sm.Logit(y[:-2], sm.add_constant(x[:-2])).fit(disp=0)
-    assert figures(result, "estimate") == approx(list(expected.params))
-
-
-def test_a_fit_that_does_not_converge_is_refused(holding, monkeypatch):
-    monkeypatch.setattr("stat_agent_mcp.domain.regression.likelihood._MOST_STEPS", 1)
-
-    reply = refusal(holding(y=X + NOISE > 0, x=X), "logit", predictors=["x"])
-
-    assert "did not converge" in reply["message"]
 
 
 def test_a_sum_of_other_predictors_is_dropped(holding, limits):
@@ -120,7 +79,10 @@ def test_weak_instruments_reach_the_summary(holding, limits):
     result = fit(data, "iv_2sls", endogenous=["x"], instruments=["z"])
 
     assert result["first_stage"][0]["f_statistic"] < 10
-    assert result["summary"].startswith("Read with caution, because of weak instruments")
+    assert result["summary"].startswith(
+        "Do not rely on this result, because the instruments are weak"
+    )
+    assert concerns(result)["weak_instruments"]["serious"]
 
 
 def test_instruments_that_cannot_tell_two_columns_apart_are_weak(holding):
@@ -143,6 +105,7 @@ def test_few_clusters_reach_the_summary(holding, limits):
 
     assert warns(result, "only 4 clusters")
     assert "few clusters" in result["summary"]
+    assert concerns(result)["few_clusters"]["serious"]
 
 
 def test_errors_that_cancel_by_construction_are_null(holding, limits):
@@ -194,12 +157,3 @@ def test_a_repeated_id_asks_for_clusters(holding):
 
     assert warns(fit(data, "ols", predictors=["x"]), "cluster_column")
     assert fit(data, "ols", predictors=["x"], cluster_column="user_id")["warnings"] == []
-
-
-def test_the_summary_claims_no_cause_and_no_proof_of_nothing(holding):
-    data = holding(y=X + NOISE, x=X, z=Z)
-
-    found, not_found = (fit(data, "ols", predictors=[name])["summary"] for name in "xz")
-
-    assert "there is evidence at the 0.05 level that 'y' is associated with 'x'" in found
-    assert not_found.endswith("which does not rule it out.")

@@ -145,9 +145,46 @@ def test_random_intercepts_by_reml(data):
     assert result["log_likelihood"] == approx(expected.llf, rel=1e-9)
     deviation = result["random_intercept"]["standard_deviation"]
     assert deviation**2 == approx(expected.cov_re.iloc[0, 0], rel=1e-4)
-    firms = rows.firm.nunique()
-    assert terms(result)["x"]["confidence_interval"]["method"] == f"t({len(rows) - firms - 1})"
-    assert terms(result)["size"]["confidence_interval"]["method"] == f"t({firms - 2})"
+
+
+def test_degrees_of_freedom_are_those_of_lmertest(data):
+    # m <- lmerTest::lmer(y ~ x + size + (1 | firm), panel); summary(m); contestMD(m, diag(3)[-1, ])
+    result = fit(data, "mixed", predictors=["x", "size"], random_intercept="firm")
+
+    methods = [x["method"] for x in figures(result, "confidence_interval")]
+    assert [float(method[2:-1]) for method in methods] == approx(
+        [49.704579, 585.61548, 51.626757], abs=0.01
+    )
+    assert figures(result, "p_value") == approx(
+        [1.1139515e-31, 1.1138191e-36, 0.97684011], rel=1e-3, abs=0
+    )
+    assert result["joint_test"]["degrees_of_freedom"] == approx([2, 93.04385], rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("effects", "cluster", "dummies"),
+    [
+        (["firm"], "firm", 0),
+        (["firm", "year"], "firm", 7),
+        (["firm", "year"], "size", 7),  # A firm has one size.
+        (["firm", "size"], "size", 0),
+        (["firm", "year"], "year", 62),
+    ],
+)
+def test_effects_nested_in_the_clusters_count_only_on_request(data, effects, cluster, dummies):
+    rows = complete("y", "x", *effects, cluster)
+    spanning = [f"C({name})" for name in effects if name != "size"]
+    ours, theirs = robustly("cluster", rows, cluster)
+    counted = smf.ols(f"y ~ x + {' + '.join(spanning)}", rows).fit(**theirs)
+    call = {"predictors": ["x"], "fixed_effects": effects, **ours}
+
+    default = fit(data, "ols", **call)
+    restored = fit(data, "ols", **call, count_nested_effects=True)
+
+    # fixest's K: the slope, one intercept, and the dummies of the effects that cross clusters.
+    smaller = np.sqrt(counted.df_resid / (len(rows) - 2 - dummies))
+    assert figures(default, "standard_error") == approx([counted.bse["x"] * smaller])
+    assert figures(restored, "standard_error") == approx([counted.bse["x"]])
 
 
 def test_a_large_offset_costs_no_digits(store, limits):

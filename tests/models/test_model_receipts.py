@@ -8,6 +8,7 @@ from pytest import approx
 
 from stat_agent_mcp.__main__ import main
 from stat_agent_mcp.adapters.scripts.writer import write_script
+from stat_agent_mcp.domain.fingerprints import digest
 from stat_agent_mcp.domain.limits import RowLimits
 from stat_agent_mcp.domain.regression.guides import GUIDES
 from stat_agent_mcp.domain.verification import compare, receipt_in
@@ -30,9 +31,9 @@ CALLS = {
 }
 
 
-def fitted(data, model):
+def fitted(data, model, **more):
     outcome, arguments = CALLS[model]
-    return fit(data, model, outcome, **BASE, **arguments)
+    return fit(data, model, outcome, **BASE | arguments | more)
 
 
 def rerun(stored, changed, limits):
@@ -42,37 +43,81 @@ def rerun(stored, changed, limits):
     )
 
 
-@pytest.mark.parametrize("model", ["ols", "iv_2sls", "mixed"])
-def test_a_receipt_verifies_against_the_same_rows_elsewhere_in_another_order(data, model):
+@pytest.mark.parametrize(
+    ("model", "more"),
+    [
+        ("ols", {}),
+        ("iv_2sls", {}),
+        ("mixed", {}),
+        ("ols", {"count_column": "people", "weight_column": "weight"}),
+    ],
+    ids=str,
+)
+def test_a_receipt_verifies_against_the_same_rows_elsewhere_in_another_order(data, model, more):
     backwards = {name: cells[::-1] for name, cells in columns().items()}
 
-    verification = rerun(fitted(data, model), backwards, data.limits)
+    verification = rerun(fitted(data, model, **more), backwards, data.limits)
 
     assert not verification.data_changed
     assert [x for x in verification.differences if not x.startswith("table_name")] == []
 
 
-@pytest.mark.parametrize(("column", "value"), [("y", 1.5), ("region", 999)])
+@pytest.mark.parametrize(("column", "value"), [("y", 1.5), ("region", 999), ("weight", 77)])
 def test_one_changed_cell_changes_the_fingerprint(holding, limits, column, value):
-    stored, changed = fitted(holding(**columns()).limited(**limits), "ols"), columns()
+    more = {"weight_column": column} if column == "weight" else {}
+    stored, changed = fitted(holding(**columns()).limited(**limits), "ols", **more), columns()
     changed[column][100] = value
 
     assert rerun(stored, changed, RowLimits(**limits)).data_changed
 
 
-@pytest.mark.parametrize("model", GUIDES)
-def test_the_script_reproduces_every_model(holding, tmp_path, capsys, monkeypatch, model):
-    result = fitted(holding(**columns()), model)
+def scripted(result, tmp_path, capsys, monkeypatch):
     (tmp_path / "script.py").write_text(write_script([receipt_in(result)]), encoding="utf-8")
     monkeypatch.setattr("sys.argv", ["script.py", str(next(tmp_path.glob("*.sqlite3")))])
-
     runpy.run_path(str(tmp_path / "script.py"), run_name="__main__")
+    return json.loads(capsys.readouterr().out)
 
-    printed = json.loads(capsys.readouterr().out)
+
+@pytest.mark.parametrize(
+    ("model", "more"),
+    [
+        *((model, {}) for model in GUIDES),
+        *((model, {"count_column": "people"}) for model in ("ols", "logit", "mixed")),
+        *((model, {"weight_column": "weight"}) for model in GUIDES if model != "mixed"),
+        ("ols", {"cluster_column": "size"}),
+        ("probit", {"cluster_column": "firm"}),
+    ],
+    ids=str,
+)
+def test_the_script_reproduces_every_model(holding, tmp_path, capsys, monkeypatch, model, more):
+    result = fitted(holding(**columns()), model, **more)
+
+    printed = scripted(result, tmp_path, capsys, monkeypatch)
+
     assert printed["rows_included"] == result["rows_included"]
     assert figures(printed, "term") == figures(result, "term")
     for name in ("estimate", "standard_error"):
         assert figures(printed, name) == approx(figures(result, name), rel=1e-5)
+
+
+def test_a_receipt_from_before_count_nested_effects_counts_them(
+    holding, tmp_path, capsys, monkeypatch
+):
+    data = holding(**columns())
+    new = fitted(data, "ols", cluster_column="firm")
+    old = fitted(data, "ols", cluster_column="firm", count_nested_effects=True)
+    del old["receipt"]["request"]["count_nested_effects"]
+    old["receipt"]["request_hash"] = digest(old["receipt"]["request"])
+    saved, source = tmp_path / "result.json", next(tmp_path.glob("*.sqlite3"))
+
+    for result in (old, new):
+        printed = scripted(result, tmp_path, capsys, monkeypatch)
+        saved.write_text(json.dumps(result), encoding="utf-8")
+
+        assert figures(printed, "standard_error") == approx(figures(result, "standard_error"))
+        assert exit_code(["verify", str(saved), str(source)]) == 0
+        capsys.readouterr()
+    assert figures(old, "standard_error") != approx(figures(new, "standard_error"))
 
 
 def exit_code(arguments):

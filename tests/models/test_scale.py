@@ -23,10 +23,12 @@ def test_more_units_than_any_summary_may_hold(store):
 
     result = fit(data, "ols", predictors=["x"], fixed_effects=["user"], cluster_column="user")
 
-    for_dummies = np.sqrt((2 * units - 1) / (units - 1))
+    for_intercept = np.sqrt((2 * units - 1) / (2 * units - 2))
     assert result["n_clusters"] == units
     assert terms(result)["x"]["estimate"] == approx(expected.params["x"], rel=1e-9)
-    assert terms(result)["x"]["standard_error"] == approx(expected.bse["x"] * for_dummies, rel=1e-9)
+    assert terms(result)["x"]["standard_error"] == approx(
+        expected.bse["x"] * for_intercept, rel=1e-9
+    )
 
 
 def test_the_most_predictors_fit_in_one_statement(store):
@@ -54,3 +56,19 @@ def test_each_kind_of_statement_runs_on_the_engines_that_are_slow_to_fill(store_
     plans = {"plan=pro": "plan[T.pro]", "plan=team": "plan[T.team]"}
     assert_agrees(linear, expected, {"x": "x", **plans})
     assert_agrees(logit, odds, {"intercept": "Intercept", "tier": "tier"})
+
+
+@pytest.mark.parametrize("name", ["duckdb", "spark"])
+def test_counts_weights_and_nested_effects_run_on_those_engines_too(store_named, name):
+    data = store_named(name).holding(**columns()).limited(**FEW)
+    rows = complete("y", "x", "firm", "size", "people", "weight").query("weight > 0")
+    rows = rows.loc[rows.index.repeat(rows.people)].reset_index(drop=True)
+    ours, theirs = robustly("cluster", rows, "size")
+    expected = smf.wls("y ~ x + firm", rows, weights=rows.weight).fit(**theirs)
+    multipliers = {"count_column": "people", "weight_column": "weight"}
+
+    result = fit(data, "ols", predictors=["x"], fixed_effects=["firm"], **ours, **multipliers)
+
+    without_dummies = np.sqrt(expected.df_resid / (len(rows) - 2))
+    assert terms(result)["x"]["estimate"] == approx(expected.params["x"])
+    assert terms(result)["x"]["standard_error"] == approx(expected.bse["x"] * without_dummies)

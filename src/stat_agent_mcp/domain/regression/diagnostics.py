@@ -34,10 +34,11 @@ def caveats_of(fit: Fit) -> list[Caveat]:
     if (residuals := fit.residuals) is None:
         return caveats
     caveats += _few_events(fit, residuals)
-    # An outlier shows as unequal spread and as skew too, and is the thing to mend.
-    has_outliers = any(caveat.code == "outliers" for caveat in caveats)
-    if fit.form and not has_outliers and residuals.cases.sum() >= _FEWEST_RESIDUALS:
-        caveats += [*_unequal_variances(fit, residuals), *_skew(fit, residuals)]
+    if fit.form and residuals.cases.sum() >= _FEWEST_RESIDUALS:
+        # An outlier shows as skew and as unequal spread too, and is the thing to mend first.
+        outliers = next((caveat for caveat in caveats if caveat.code == "outliers"), None)
+        caveats += [] if outliers and outliers.doubt else _unequal_variances(fit, residuals)
+        caveats += [] if outliers else _skew(fit, residuals)
     return caveats
 
 

@@ -29,7 +29,7 @@ _GAP = 2.5
 _FEW, _MOST_SHARE = 5, 0.05
 _FEWEST_CASES, _FEWEST_ORDINARY = 8, 5
 _TAIL_ROWS = 10
-_WILD_RESIDUAL = 3.5
+_WILD_RESIDUAL, _GREAT_LEVERAGE = 3.5, 0.6
 _NOTABLE_ERROR_RATIO = 1.25
 _UNFITTABLE = (
     Code.DEGENERATE_DATA,
@@ -115,27 +115,27 @@ class _Change:
     def decides(self) -> bool:
         """They make or unmake a finding by more than a hair, or make most of its size."""
         fit, other = self.fit, self.other
-        if fit.slopes and self.index not in fit.slopes:
-            return False
         is_clear = fit.is_clear(self.index)
         if is_clear != other.is_clear(self.other_index):
-            return abs(fit.statistic(self.index) - other.statistic(self.other_index)) > 1
+            # Dropping the top of any skewed outcome sharpens a fit, so unmaking takes more.
+            step = abs(fit.statistic(self.index) - other.statistic(self.other_index))
+            return step > (1 if is_clear else 2)
         one, two = fit.estimates[self.index], other.estimates[self.other_index]
         return bool(is_clear and self.shift > 3 and abs(one - two) > max(abs(one), abs(two)) / 2)
 
 
 def _changes(fit: Fit, other: Fit) -> Iterator[_Change]:
-    """For the terms that mean the same in both, which those of a new reference level do not."""
+    """For the slopes that mean the same in both, which those of a new reference level do not."""
     design = fit.design
     rebased = {
         x for x in design.plan.categorical if design.levels[x][0] != other.design.levels[x][0]
     }
     tangled = {x for effect in design.plan.effects if rebased & {*effect} for x in effect}
     others = {name: i for i, name in enumerate(other.design.names(other.terms))}
-    for index, position in enumerate(fit.terms):
-        term = design.regressors[position]
+    for index in fit.slopes or [0]:
+        term = design.regressors[fit.terms[index]]
         columns = {*term.numbers, *(column for column, _ in term.levels)}
-        if term.name in others and not (columns & tangled if position else rebased):
+        if term.name in others and not columns & tangled:
             yield _Change(term.name, fit, index, other, others[term.name])
 
 
@@ -155,17 +155,16 @@ def _suspects(fit: Fit) -> Suspects | None:
         if least < low:
             filters.append(Filter(column=column, op="ge", value=low))
             examples.append(f"{quoted(column)} at {plain(least, 6)}")
-    if filters:
-        return Suspects(far, filters, True, examples[0])
-    if outcome.levels or not residuals.is_whole or residuals.is_indicator(outcome.name):
-        return None
-    if not (unusual := _far_from_the_fit(residuals, is_linear=fit.form is not None)).any():
-        return None
-    row = np.argmax(abs(residuals.studentised) * unusual)
-    value = residuals.rows.numbers[outcome.name][row]
-    seen, expected = apart(value, value - residuals.errors[row])
-    example = f"{quoted(outcome.name)} at {seen} where the model gives {expected}"
-    return Suspects(unusual, [], False, example)
+    is_amount = not outcome.levels and not residuals.is_indicator(outcome.name)
+    unusual = np.full(len(far), False)
+    if is_amount and residuals.is_whole:
+        unusual = _far_from_the_fit(residuals, is_linear=fit.form is not None) & ~far
+    if unusual.any():
+        row = np.argmax(abs(residuals.studentised) * unusual)
+        value = residuals.rows.numbers[outcome.name][row]
+        seen, expected = apart(value, value - residuals.errors[row])
+        examples.append(f"{quoted(outcome.name)} at {seen} where the model gives {expected}")
+    return Suspects(far | unusual, filters, not unusual.any(), examples[0]) if examples else None
 
 
 def _fences(residuals: Residuals, column: str, *, is_outcome: bool) -> tuple[float, float]:
@@ -192,12 +191,16 @@ def _far_from_the_fit(residuals: Residuals, *, is_linear: bool) -> NDArray[np.bo
     found = np.full(len(sizes), False)
     influences = sizes * abs(residuals.pulls).max(axis=1)
     influences /= np.sqrt((1 - residuals.leverages).clip(1e-8))
+    # The fit bends to a row of great leverage, which hides its residual.
+    bends = residuals.leverages > max(
+        _GREAT_LEVERAGE, 5 * residuals.leverages @ cases / cases.sum()
+    )
     # A rare count always has a large residual, so there only its influence tells.
     for scores in (sizes, influences) if is_linear else (influences,):
         if (reach := _reach(scores, cases, _FEW)) is not None:
             rest = scores <= reach
             spread = math.sqrt(np.average(sizes[rest] ** 2, weights=cases[rest]))
-            found |= ~rest & (sizes > _WILD_RESIDUAL * spread)
+            found |= ~rest & (bends | (sizes > _WILD_RESIDUAL * spread))
     return found
 
 

@@ -33,13 +33,13 @@ def in_one_sentence(fit: Fit, coefficients: Sequence[Coefficient]) -> str:
     ]
     if not terms:
         return f"No term's link with {quoted(fit.design.outcome.name)} can be tested."
-    terms.sort(key=lambda x: (not x.is_sought, x.p_value, -abs(x.coefficient.statistic or 0)))
+    terms.sort(key=_Term.precedence)
     told = [x for x in terms if x.is_clear or x.is_sought][:_MOST_TERMS]
     if not told and len(terms) > 1:
         outcome = quoted(fit.design.outcome.name)
         sentences = [
-            f"No clear link between {outcome} and any one of {len(terms)} terms. For the closest, "
-            f"{quoted(terms[0].regressor.name)}, {terms[0].what_fits()}."
+            f"No clear link between {outcome} and any one of {len(terms)} terms.",
+            f"The closest is {quoted(terms[0].regressor.name)}: {terms[0].what_fits()}.",
         ]
     else:
         told = told or terms
@@ -64,6 +64,11 @@ class _Term:
         """With instruments, the question is about the endogenous terms, whatever they show."""
         return self.regressor.role is Role.ENDOGENOUS
 
+    def precedence(self) -> tuple[bool, bool, float, float]:
+        """A clear interaction comes before its parts, which mean little without it."""
+        leads = self.is_clear and self.regressor.is_interaction
+        return not self.is_sought, not leads, self.p_value, -abs(self.coefficient.statistic or 0)
+
     def sentence(self) -> str:
         outcome, name = quoted(self.fit.design.outcome.name), quoted(self.regressor.name)
         if not self.is_clear:
@@ -75,16 +80,14 @@ class _Term:
 
     def what_fits(self) -> str:
         (subject, _), (_, ends) = _subject(self.fit), self._size_and_range()
-        return (
-            f"the data fit {subject} being anything from {ends} {self._comparison()} ({self._p()})"
-        )
+        return f"{subject} could be anything from {ends} {self._comparison()} ({self._p()})"
 
     def _p(self) -> str:
         return wording.p_in_words(self.p_value, self.fit.design.specification.alpha)
 
     def _size_and_range(self) -> tuple[str, str]:
         estimate, interval = self.coefficient.estimate, self.interval
-        written: wording.Written = wording.plain
+        scale, unit = 1, ""
         if self.coefficient.odds_ratio or self.coefficient.rate_ratio:
             logs = estimate, interval.lower or 0, interval.upper or 0
             ratio, lower, upper = (math.exp(min(x, _LARGEST_EXPONENT)) for x in logs)
@@ -92,10 +95,17 @@ class _Term:
                 times = "times as high"
                 ends = f"{wording.plain(lower)} to {wording.plain(upper)} {times}"
                 return f"{wording.plain(ratio)} {times}", ends
-            estimate, written = ratio - 1, wording.percent
+            estimate, scale, unit = ratio - 1, 100, "%"
             interval = interval.model_copy(update={"lower": lower - 1, "upper": upper - 1})
         elif self.fit.form and _event(self.fit):
-            written = wording.points
+            scale, unit = 100, " points"
+        # Digits enough to tell the ends apart: 1.0012 to 1.003, not 1 to 1.
+        width = (interval.upper or 0) - (interval.lower or 0)
+        digits = 2 + math.ceil(math.log10(max(abs(estimate) / width, 10))) if width else 15
+
+        def written(size: float) -> str:
+            return f"{wording.plain(scale * size, digits)}{unit}"
+
         size = wording.higher_or_lower(estimate, written)
         return size, wording.range_of_differences(interval, written)
 
