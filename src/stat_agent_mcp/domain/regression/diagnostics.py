@@ -217,10 +217,11 @@ def _unequal_variances(fit: Fit, residuals: Residuals) -> Iterator[Caveat]:
     shares, squares, pulls = cases / cases.sum(), residuals.studentised**2, residuals.pulls**2
     with np.errstate(all="ignore"):
         squares, pulls = squares / (shares @ squares) - 1, pulls / (shares @ pulls) - 1
-        excess = shares * squares @ pulls
-        noise = np.sqrt(shares @ squares**2 * (shares @ pulls**2) / cases.sum())
-        is_real = abs(excess) > -special.ndtri(_CHANCE / 2 / len(excess)) * noise
-    ratios = (1 + excess).clip(1e-12)
+        ratios = (1 + shares * squares @ pulls).clip(1e-12)
+        # A chi-square with the ratio's variance, since a few rows that pull hard skew it.
+        df = 2 * cases.sum() / (shares @ squares**2 * (shares @ pulls**2))
+        tails = np.minimum(special.chdtr(df, df * ratios), special.chdtrc(df, df * ratios))
+    is_real = tails < _CHANCE / 2 / len(ratios)
     factors = np.maximum(ratios, 1 / ratios)
     wrong = np.flatnonzero(is_real & (factors > _NOTABLE_VARIANCE_RATIO)).tolist()
     if not wrong:

@@ -113,7 +113,7 @@ class _Change:
 
     @property
     def decides(self) -> bool:
-        """They make or unmake a finding by more than a hair, or make most of its size."""
+        """They make or unmake a finding by more than a hair, or change its size by a quarter."""
         fit, other = self.fit, self.other
         is_clear = fit.is_clear(self.index)
         if is_clear != other.is_clear(self.other_index):
@@ -121,7 +121,7 @@ class _Change:
             step = abs(fit.statistic(self.index) - other.statistic(self.other_index))
             return step > (1 if is_clear else 2)
         one, two = fit.estimates[self.index], other.estimates[self.other_index]
-        return bool(is_clear and self.shift > 3 and abs(one - two) > max(abs(one), abs(two)) / 2)
+        return bool(is_clear and self.shift > 3 and abs(one - two) > max(abs(one), abs(two)) / 4)
 
 
 def _changes(fit: Fit, other: Fit) -> Iterator[_Change]:

@@ -101,7 +101,7 @@ class _Term:
             scale, unit = 100, " points"
         # Digits enough to tell the ends apart: 1.0012 to 1.003, not 1 to 1.
         width = (interval.upper or 0) - (interval.lower or 0)
-        digits = 2 + math.ceil(math.log10(max(abs(estimate) / width, 10))) if width else 15
+        digits = 1 + math.ceil(math.log10(max(abs(estimate) / width, 100))) if width else 15
 
         def written(size: float) -> str:
             return f"{wording.plain(scale * size, digits)}{unit}"
