@@ -57,6 +57,8 @@ def _contents(summary: object) -> object:  # noqa: C901 - a case for each kind
             figures = np.concatenate([summary.origins, summary.sums, summary.products], axis=None)
             rounded = [f"{math.pi * figure:.7e}" for figure in figures + 0.0]
             return [summary.cases, summary.units, summary.unit_count, rounded]
+        case DistinctRows() if summary.weights is not None:
+            return [DistinctRows(summary.factors, summary.numbers, summary.counts), summary.weights]
         case DistinctRows():
             labels = [[x.levels, x.codes.tolist()] for x in summary.factors.values()]
             return [labels, [x.tolist() for x in (*summary.numbers.values(), summary.counts)]]
