@@ -90,6 +90,7 @@ MOVED = {
     "domain.charts.spread": ".box .histogram",
     "domain.charts.trend": ".periods",
     "domain.checks.diagnostics": ".outliers",
+    "domain.experiments.assignment": "domain.experiments.wording",
     "domain.experiments.readout": ".allocation",
     "domain.filters": "domain.checks.filter_warnings",
     "domain.fingerprints": ".receipts",

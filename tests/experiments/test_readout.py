@@ -18,7 +18,7 @@ from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.receipts import Receipt
 from stat_agent_mcp.use_cases.analyze_experiment import AnalyzeExperimentRequest
 from stat_agent_mcp.use_cases.selecting import SelectRows
-from tests.support.experiments import ARMS, columns_of, comparison, visits
+from tests.support.experiments import ARMS, columns_of, comparison, visits, with_gaps
 
 STORES = ["memory", "sqlite"]
 USERS = visits(900).drop_duplicates("user")
@@ -166,15 +166,19 @@ def test_more_metrics_take_no_more_statements(store_named, unit):
     assert statements(many) == statements(many[:1])
 
 
+@pytest.mark.parametrize("rows", [visits(), with_gaps(visits())], ids=["whole", "gaps"])
 @pytest.mark.parametrize("unit", [None, "user"])
-def test_the_script_gives_the_readouts_figures(store_named, tmp_path, monkeypatch, capsys, unit):
+def test_the_script_gives_the_readouts_figures(
+    store_named, tmp_path, monkeypatch, capsys, unit, rows
+):
     store = store_named("sqlite")
     metrics = [
         {"column": "bought", "success_value": "yes"},
         {"column": "spend", "denominator_column": "pages", "covariate_column": "before"},
         {"column": "pages"},
+        {"name": "summed", "column": "pages", "covariate_column": "spend"},
     ]
-    result = readout(store, visits(), metrics, unit_column=unit, segment_column="device")
+    result = readout(store, rows, metrics, unit_column=unit, segment_column="device")
     (script := tmp_path / "script.py").write_text(write_script([Receipt(**result["receipt"])]))
     newest = max(store.folder.iterdir(), key=lambda path: path.stat().st_mtime_ns)
     monkeypatch.setattr("sys.argv", [str(script), str(newest)])

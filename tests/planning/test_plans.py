@@ -147,7 +147,7 @@ def test_the_command_needs_no_source(capsys):
     with pytest.raises(SystemExit, match="0"):
         main(["plan", *flags.split()])
 
-    assert "With 3,554 in each of two groups" in capsys.readouterr().out
+    assert "You need 3,554 in each of two groups" in capsys.readouterr().out
 
 
 def test_the_schema_of_a_plan_requires_no_table():

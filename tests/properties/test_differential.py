@@ -48,6 +48,17 @@ NEEDS = {
     "measures": MeasuresOf(
         by="k", measures=(Measure(numbers=("x", "y")), Measure(numbers=("g",), success="a"))
     ),
+    "measures with a covariate": MeasuresOf(
+        by="k", measures=(Measure(numbers=("x", "y"), covariate="y"),)
+    ),
+    "measures of units": MeasuresOf(
+        by="k",
+        unit="x",
+        measures=(
+            Measure(numbers=("w", "y"), covariate="y"),
+            Measure(numbers=("y", "w"), covariate="w"),
+        ),
+    ),
     "boxes": distributions.BoxesOf(numbers=("y",), by="k"),
     "bin counts": distributions.BinCountsOf(numbers=("y",), by="g", edges=(0.0, 1.0, 1e9 + 1)),
     "bin moments": distributions.BinMomentsOf(numbers=("k", "y"), edges=(1.0,)),
@@ -109,6 +120,9 @@ def figures(summary, path=()):
     if isinstance(summary, Moments):  # Where the origin lies is each repository's own choice.
         above = summary.means_above(summary.minimum)
         summary = [summary.n, above, summary.comoments, summary.minimum, summary.maximum]
+    elif isinstance(summary, Measured) and summary.complete_rows:
+        rest = dataclasses.replace(summary, complete_rows=None)
+        summary = [rest, summary.lacking, dict(summary.complete_rows), summary.census.tallies]
     elif isinstance(summary, Measured):
         summary = [summary.moments, *dict(summary.census.account).values()]
     elif dataclasses.is_dataclass(summary):

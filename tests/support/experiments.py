@@ -32,3 +32,11 @@ def comparison(result, metric, treatment="new", segment=None):
     wanted = (metric, treatment, segment)
     [found] = [x for x in family if (x["metric"], x["treatment"], x.get("segment")) == wanted]
     return found
+
+
+def with_gaps(rows):
+    """A fifth of users have no covariate, most others have it once, and some rows lack spend."""
+    is_known = (rows.user % 5 > 0) & (~rows.user.duplicated() | (rows.user % 3 == 0))
+    return rows.assign(
+        before=rows.before.where(is_known), spend=rows.spend.where(rows.index % 13 > 0)
+    )

@@ -75,6 +75,10 @@ def _measure(measured: Measured) -> object:
     def rounded(ends: Any) -> Any:
         return np.array([float(f"{end:.12e}") for end in ends])
 
+    if measured.lacking:
+        return [
+            _measure(Measured(x, measured.census)) for x in (measured.moments, measured.lacking)
+        ]
     groups = (measured.moments or {}).items()
     moments = {key: _moments(x, rounded(x.minimum), rounded(x.maximum)) for key, x in groups}
     return [measured.census.account, moments]

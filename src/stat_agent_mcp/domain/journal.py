@@ -1,13 +1,16 @@
 """Every call made in a workspace, and how many chances at significance they add up to."""
 
 import datetime as dt
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from stat_agent_mcp.domain.corrections import holm
 from stat_agent_mcp.domain.wire.models import Model
 from stat_agent_mcp.domain.wire.replies import Reply
+from stat_agent_mcp.domain.wire.results import Analysis, PValue
 
 MAX_JOURNAL_ENTRIES = 1000
 
@@ -26,6 +29,22 @@ class Entry:
     at: dt.datetime
     call: Call
     reply: Reply
+
+    @cached_property
+    def tests(self) -> dict[Hashable, PValue]:
+        """By what they share with the same test in another entry."""
+        result = self.reply.result
+        if not isinstance(result, Analysis):
+            return {}
+        receipt = (trace := result.trace()) and trace.receipt
+        call = (receipt.request_hash, receipt.summary_fingerprint) if receipt else self.sequence
+        seen: Counter[Hashable] = Counter()
+        tests: dict[Hashable, PValue] = {}
+        for p in result.p_values():
+            identity = (call, p.label) if p.subject is None else p.identity
+            seen[identity] += 1  # Two tests of one result are two, however alike they come out.
+            tests[identity, seen[identity]] = p
+        return tests
 
 
 @dataclass(frozen=True)
@@ -47,13 +66,10 @@ class JournalTest(Model):
 
 def tests_in(entries: Sequence[Entry]) -> list[JournalTest]:
     """With Holm's correction over them all. The same test on the same data counts once."""
-    found: dict[tuple[object, ...], tuple[int, str, float]] = {}
+    found: dict[Hashable, tuple[int, str, float]] = {}
     for entry in entries:
-        trace = entry.reply.trace
-        source = (trace.receipt.request_hash, trace.receipt.summary_fingerprint) if trace else ()
-        for label, p_value in entry.reply.p_values:
-            identity = *(source or [entry.sequence]), label
-            found.setdefault(identity, (entry.sequence, label, p_value))
+        for identity, p in entry.tests.items():
+            found.setdefault(identity, (entry.sequence, p.label, p.value))
     adjusted = holm([p_value for *_, p_value in found.values()])
     return [
         JournalTest(sequence=sequence, label=label, p_value=p_value, adjusted_p_value=corrected)

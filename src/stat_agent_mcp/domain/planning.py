@@ -10,7 +10,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from stat_agent_mcp.domain.checks.diagnostics import unreliable_means
+from stat_agent_mcp.domain.checks.caveats import Caveat, Remark
+from stat_agent_mcp.domain.describing import extreme_values
 from stat_agent_mcp.domain.errors import StatError, degenerate_data, invalid_request
 from stat_agent_mcp.domain.libraries import optimize, stats
 from stat_agent_mcp.domain.procedures.proportions import success_among
@@ -18,6 +19,7 @@ from stat_agent_mcp.domain.selection import Glimpse
 from stat_agent_mcp.domain.summarising.needs import CountsOf, MomentsOf, Need
 from stat_agent_mcp.domain.summarising.summaries import Counts, GroupedMoments
 from stat_agent_mcp.domain.values import Scalar, quoted, rounded, to_json
+from stat_agent_mcp.domain.wording import apart, percent, percents, plain, points
 
 SMALLEST_GROUP, LARGEST_GROUP = 2, 10**12
 SMALLEST_ALPHA = 1e-12
@@ -40,7 +42,7 @@ class PowerAnalysis(ABC):
     def largest_effect(self, size: int) -> float:
         """The end of the range in which to look for an effect."""
 
-    def doubts(self, effect: float, size: int) -> Iterator[str]:
+    def doubts(self, effect: float, size: int) -> Iterator[Remark]:
         return iter(())
 
     def solved(
@@ -111,12 +113,13 @@ class ProportionPower(PowerAnalysis):
     def largest_effect(self, size: int) -> float:
         return 1 - self.baseline
 
-    def doubts(self, effect: float, size: int) -> Iterator[str]:
+    def doubts(self, effect: float, size: int) -> Iterator[Remark]:
         rates = self.baseline, self._treated(effect)
         if (fewest := size * min(min(rate, 1 - rate) for rate in rates)) < _FEWEST_EXPECTED:
-            yield (
+            yield Caveat(
                 f"One group expects only {fewest:.2g} of the rarer outcome, so the normal "
-                "approximation behind this plan is rough. Plan for more."
+                "approximation behind this plan is rough. Plan for more.",
+                code="small_counts",
             )
 
     def _treated(self, effect: float) -> float:
@@ -128,12 +131,40 @@ class ProportionPower(PowerAnalysis):
         return treated
 
 
-def in_one_sentence(effect: float, power: float, size: int, alpha: float) -> str:
-    chance = "over 99.9%" if power > _NEAR_CERTAIN else f"{100 * power:.3g}%"
-    return (
-        f"With {size:,} in each of two groups, the chance that a true difference of "
-        f"{rounded(effect)} comes out significant at the {alpha:g} level is {chance}."
+def in_one_sentence(
+    effect: float,
+    power: float,
+    size: int,
+    alpha: float,
+    solved_for: str = "power",
+    baseline: "Baseline | None" = None,
+) -> str:
+    """It opens with the figure that was asked for."""
+    chance = "over 99.9%" if power > _NEAR_CERTAIN else percent(power)
+    groups = f"{size:,} in each of two groups"
+    change, level = _change(effect, baseline or Baseline(None)), f"at the {alpha:g} level"
+    if solved_for == "sample_size_per_group":
+        return (
+            f"You need {groups}, {2 * size:,} in all. The chance of detecting {change} is then "
+            f"{chance}, {level}."
+        )
+    if solved_for == "minimum_effect":
+        return (
+            f"You can detect {change} with {groups}. The chance of doing so is {chance}, {level}, "
+            "and less for a smaller change."
+        )
+    return f"The chance is {chance} of detecting {change} with {groups}, {level}."
+
+
+def _change(effect: float, baseline: "Baseline") -> str:
+    is_rate = baseline.mean is not None and baseline.standard_deviation is None
+    change = (
+        f"a {'rise' if effect > 0 else 'fall'} of {(points if is_rate else plain)(abs(effect))}"
     )
+    if baseline.mean is None:
+        return change
+    before, after = (percents if is_rate else apart)(baseline.mean, baseline.mean + effect)
+    return f"{change} (from {before} to {after})"
 
 
 def low_power(power: float) -> Iterator[str]:
@@ -151,7 +182,7 @@ class Baseline:
     mean: float | None
     standard_deviation: float | None = None
     success_value: Scalar | None = None
-    warnings: Sequence[str] = ()
+    warnings: Sequence[Remark] = ()
 
     def power_analysis(self, alpha: float) -> PowerAnalysis:
         if self.standard_deviation is not None:
@@ -178,9 +209,9 @@ def _amount(need: MomentsOf, summary: GroupedMoments, glimpse: Glimpse) -> Basel
     [column], moments = need.numbers, summary[()]
     if moments.is_constant:
         raise _no_variation(column, "standard_deviation")
-    remedy = "a plan whose where leaves them out"
+    remedy = "a plan whose where leaves out any values that are errors"
     warnings = [
-        *unreliable_means(need, summary, glimpse, [quoted(column)], remedy),
+        *extreme_values(need, summary, glimpse, [quoted(column)], remedy),
         *_rough(moments.n, "rows", "standard deviation"),
     ]
     return Baseline(moments.mean, moments.standard_deviation, warnings=warnings)
@@ -197,12 +228,12 @@ def _rate(column: str, counts: Counts, success_value: Scalar | None) -> Baseline
     return Baseline(counts[success,] / sum(counts.values()), None, to_json(success), warnings)
 
 
-def _rough(count: int, things: str, figure: str) -> list[str]:
+def _rough(count: int, things: str, figure: str) -> list[Remark]:
     warning = (
         f"The {figure} rests on only {count} {things}, so the plan is rough. Try it again with a "
         f"less favourable {figure}."
     )
-    return [warning] if count < _FEWEST_TO_TRUST else []
+    return [Caveat(warning, code="small_counts")] if count < _FEWEST_TO_TRUST else []
 
 
 def _no_variation(column: str, argument: str) -> StatError:

@@ -14,7 +14,7 @@ from typing import Any, Literal, Self
 from pydantic import ConfigDict
 
 from stat_agent_mcp.domain.fingerprints import digest, summary_fingerprint
-from stat_agent_mcp.domain.wire.models import Model
+from stat_agent_mcp.domain.wire.models import Model, Sparse
 
 _PACKAGES = ("stat-agent-mcp", "scipy", "statsmodels", "pandas", "numpy")
 _LONGEST_STATEMENT, _SQL_CHARACTERS = 2000, 5000
@@ -39,6 +39,8 @@ class Receipt(Model):
     request: dict[str, Any]
     request_hash: str
     summary_fingerprint: str
+    former_fingerprint: Sparse[str] = None
+    """What earlier releases gave for these rows, where they read fewer of them."""
     sql: list[str]
     engine: str
     reading: dict[str, Any] = {}
@@ -56,6 +58,11 @@ class Receipt(Model):
             reading=dict(source.reading),
             versions={source.engine: source.engine_version, **_library_versions()},
         )
+
+    def formerly(self, summary: object) -> Self:
+        former = summary_fingerprint(summary)
+        is_same = former == self.summary_fingerprint
+        return self if is_same else self.model_copy(update={"former_fingerprint": former})
 
 
 def _abridged(statements: tuple[str, ...]) -> list[str]:

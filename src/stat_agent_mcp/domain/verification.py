@@ -47,8 +47,9 @@ def compare(stored: Mapping[str, Any], fresh: Mapping[str, Any]) -> Verification
     before, after = receipt_in(stored), receipt_in(fresh)
     answer = {name: value for name, value in stored.items() if name not in _NOT_THE_ANSWER}
     differences = list(_differences(answer, fresh, ""))
+    fingerprints = after.summary_fingerprint, after.former_fingerprint
     return Verification(
-        data_changed=before.summary_fingerprint != after.summary_fingerprint,
+        data_changed=before.summary_fingerprint not in fingerprints,
         answer_changed=bool(differences),
         differences=differences,
         version_changes=[

@@ -1,5 +1,5 @@
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import Field
 
@@ -10,11 +10,13 @@ from stat_agent_mcp.domain.experiments.design import Experiment
 from stat_agent_mcp.domain.experiments.metrics import without_crossed
 from stat_agent_mcp.domain.experiments.readout import readout
 from stat_agent_mcp.domain.experiments.results import Readout
-from stat_agent_mcp.domain.selection import RowArguments
+from stat_agent_mcp.domain.selection import Glimpse, RowArguments
 from stat_agent_mcp.domain.summarising.accounting import Census
 from stat_agent_mcp.domain.summarising.measures import Measurements
 from stat_agent_mcp.domain.summarising.needs import Summarised
-from stat_agent_mcp.domain.wire.results import Analysis, Illustrated, PValue, Trace
+from stat_agent_mcp.domain.values import Label, is_missing_number, label_of
+from stat_agent_mcp.domain.wire.models import parse
+from stat_agent_mcp.domain.wire.results import Analysis, Illustrated, PValue, ToolCall, Trace
 from stat_agent_mcp.ports.charts import Charts
 from stat_agent_mcp.ports.repository import Repository, Summaries
 from stat_agent_mcp.use_cases.examining import examining
@@ -22,6 +24,7 @@ from stat_agent_mcp.use_cases.selecting import SelectRows
 
 _NAME_THE_UNIT = "If that is what was randomised, pass it as unit_column."
 _PART_UNITS = "A cap on rows cuts through units, so their sums are too low. Use scope='all'."
+_SAMPLED_UNITS = 1000
 
 
 class AnalyzeExperimentRequest(Experiment, RowArguments):
@@ -30,8 +33,15 @@ class AnalyzeExperimentRequest(Experiment, RowArguments):
 
 class ExperimentResult(Illustrated, Trace, Readout, Analysis):
     def p_values(self) -> Iterator[PValue]:
-        for comparison in [*self.comparisons, *self.segment_comparisons]:
-            yield PValue(comparison.label, comparison.p_value, self.alpha)
+        asked = parse(AnalyzeExperimentRequest, self.receipt.request, self.receipt.tool)
+        columns = {x.label: (asked.grouping_column, *x.measure.numbers) for x in asked.metrics}
+        for x in [*self.comparisons, *self.segment_comparisons]:
+            arms = {(self.control_value, x.control_size), (x.treatment, x.treatment_size)}
+            # The baseline tells apart segments in which neither arm differs from the other.
+            level = max(abs(x.control_mean), abs(x.treatment_mean))
+            yield PValue(
+                x.label, x.p_value, self.alpha, (columns[x.metric], frozenset(arms), level)
+            )
 
 
 @dataclass(frozen=True)
@@ -45,28 +55,35 @@ class AnalyzeExperiment:
             experiment = request.checked_against(rows.table)
             need, by_segment = experiment.need(), experiment.need(by_segment=True)
             rows.admit(by_segment, None if need.unit else _NAME_THE_UNIT)
-            whole = rows.summarise(need)
+            whole = rows.summarise(replace(need, sampled_units=_units_in(rows.glimpse, need.unit)))
             segments = rows.summarise(by_segment) if by_segment.categories else None
             rows.vet(need, whole, "error")
             arguments = experiment.model_dump(include={*Experiment.model_fields}, exclude_none=True)
-            trace = rows.trace("analyze_experiment", arguments, _together(whole, segments))
+            read = _together(whole, segments)
+            trace = rows.trace("analyze_experiment", arguments, read)
 
-        found = readout(experiment, whole, segments, rows.glimpse)
-        chart = wording.forest(found) if request.chart else None
         is_capped = whole.extraction.truncated or whole.extraction.sampled
-        warnings = [
+        remarks = [
             *rows.warnings,
             *([_PART_UNITS] if need.unit and is_capped else []),
             *diagnostics.lax_alpha(experiment.alpha),
-            # The read by segment is vetted too, and finds the same in the arms' column.
-            *(warning for warning in found.warnings if warning not in rows.warnings),
-            *(self.charts.warnings(chart) if chart else []),
         ]
+        call = ToolCall.of("analyze_experiment", request)
+        found = readout(experiment, whole, segments, rows.glimpse, remarks, call)
+        chart = wording.forest(found) if request.chart else None
+        warnings = [*found.warnings, *(self.charts.warnings(chart) if chart else [])]
+        complete_cases = [part.of_complete_cases() for part in read.summary]
         return ExperimentResult(
             **dict(found, warnings=warnings),
-            **dict(trace),
+            **dict(trace, receipt=trace.receipt.formerly([complete_cases, read.census.account])),
             image=self.charts.draw(chart) if chart else None,
         )
+
+
+def _units_in(glimpse: Glimpse, unit: str | None) -> tuple[Label, ...]:
+    cells = glimpse[unit] if unit else []
+    units = tuple(dict.fromkeys(label_of(x) for x in cells if not is_missing_number(x)))
+    return units[:: len(units) // (_SAMPLED_UNITS + 1) + 1][:_SAMPLED_UNITS]
 
 
 def _together(

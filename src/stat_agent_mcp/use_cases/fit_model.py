@@ -26,7 +26,10 @@ class FittedModel(Illustrated, Trace, ModelReport, Analysis):
     def p_values(self) -> Iterator[PValue]:
         for coefficient in self.coefficients:
             if coefficient.term != "intercept" and coefficient.p_value is not None:
-                yield PValue(coefficient.term, coefficient.p_value, self.alpha)
+                factors = tuple(sorted(coefficient.term.split(":")))
+                model = self.model, self.standard_errors, self.outcome_column, self.n_observations
+                subject = model, factors, coefficient.standard_error
+                yield PValue(coefficient.term, coefficient.p_value, self.alpha, subject)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from pydantic import Field, model_validator
 
 from stat_agent_mcp.domain import planning
 from stat_agent_mcp.domain.checks import diagnostics
+from stat_agent_mcp.domain.checks.caveats import assessed
 from stat_agent_mcp.domain.checks.vetting import OnInvalid
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.filters import Filter
@@ -15,7 +16,7 @@ from stat_agent_mcp.domain.receipts import Receipt
 from stat_agent_mcp.domain.selection import RowArguments
 from stat_agent_mcp.domain.values import Scalar
 from stat_agent_mcp.domain.wire import models
-from stat_agent_mcp.domain.wire.results import Analysis, PValue, Trace
+from stat_agent_mcp.domain.wire.results import Analysis, PValue, ToolCall, Trace
 from stat_agent_mcp.ports.repository import Repository, Summaries
 from stat_agent_mcp.use_cases.examining import examining
 from stat_agent_mcp.use_cases.selecting import SelectRows
@@ -158,11 +159,19 @@ def _plan(request: PlanRequest, baseline: Baseline, traced: dict[str, Any]) -> E
     effect, power, size = analysis.solved(
         request.minimum_effect, request.power, request.sample_size_per_group
     )
+    solved_for = next(name for name in _UNKNOWNS if getattr(request, name) is None)
+    summary = planning.in_one_sentence(effect, power, size, request.alpha, solved_for, baseline)
+    remarks = [
+        *baseline.warnings,
+        *diagnostics.lax_alpha(request.alpha),
+        *analysis.doubts(effect, size),
+        *planning.low_power(power),
+    ]
     return ExperimentPlan(
         **traced,
-        summary=planning.in_one_sentence(effect, power, size, request.alpha),
+        **assessed(summary, remarks, ToolCall.of("plan_experiment", request)),
         metric=request.metric,
-        solved_for=next(name for name in _UNKNOWNS if getattr(request, name) is None),
+        solved_for=solved_for,
         minimum_effect=effect,
         relative_effect=effect / abs(baseline.mean) if baseline.mean else None,
         power=power,
@@ -174,10 +183,4 @@ def _plan(request: PlanRequest, baseline: Baseline, traced: dict[str, Any]) -> E
         baseline=baseline.mean,
         success_value=baseline.success_value,
         method=_METHODS[request.metric],
-        warnings=[
-            *baseline.warnings,
-            *diagnostics.lax_alpha(request.alpha),
-            *analysis.doubts(effect, size),
-            *planning.low_power(power),
-        ],
     )

@@ -9,6 +9,7 @@ from stat_agent_mcp.domain.charts.drawing import ChartData
 from stat_agent_mcp.domain.charts.kinds import KINDS, KindName
 from stat_agent_mcp.domain.charts.specifications import Chart
 from stat_agent_mcp.domain.checks import diagnostics
+from stat_agent_mcp.domain.checks.caveats import assessed
 from stat_agent_mcp.domain.checks.vetting import OnInvalid
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.limits import Scope
@@ -20,7 +21,7 @@ from stat_agent_mcp.domain.summarising.summaries import Counts
 from stat_agent_mcp.domain.timeline import Period
 from stat_agent_mcp.domain.values import label_of
 from stat_agent_mcp.domain.wire.models import Many, Model, Name, Probability, Sparse, Value
-from stat_agent_mcp.domain.wire.results import Analysis, Illustrated, PValue, Trace
+from stat_agent_mcp.domain.wire.results import Analysis, Illustrated, PValue, ToolCall, Trace
 from stat_agent_mcp.ports.charts import Charts
 from stat_agent_mcp.ports.repository import Repository, Summaries
 from stat_agent_mcp.use_cases.examining import Examination, examining
@@ -74,6 +75,7 @@ class PlotRequest(RowArguments):
 
 class PlotHeading(Model):
     kind: KindName
+    summary: str
     title: str
     note: str
     histogram: Sparse[figures.HistogramFigures] = None
@@ -108,7 +110,7 @@ class Plot:
             trace = rows.trace("plot", request.own_arguments(), evidence)
 
         chart = _scoped(drawing.chart, read.extraction.warnings())
-        warnings = [
+        remarks = [
             *rows.warnings,
             *kinds.empty_groups(need, read.census, sizes),
             *diagnostics.lax_alpha(data.alpha),
@@ -117,10 +119,10 @@ class Plot:
         ]
         return PlotResult(
             **dict(trace) | {request.kind: drawing.figures},
+            **assessed(drawing.summary, remarks, ToolCall.of("plot", request)),
             kind=request.kind,
             title=chart.title,
             note=chart.note,
-            warnings=warnings,
             image=self.charts.draw(chart),
         )
 

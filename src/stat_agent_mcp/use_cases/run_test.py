@@ -74,7 +74,33 @@ class TestResult(Trace, Finding, Verdict, Analysis):
     assumptions: list[str]
 
     def p_values(self) -> Iterator[PValue]:
-        yield PValue(self.test_name, self.p_value, self.alpha)
+        procedure = parse(RunTestRequest, self.receipt.request, self.receipt.tool).procedure()
+        # The groups, their order and which outcome is the success show in the figures below.
+        incidental = {
+            "alpha",
+            "on_invalid",
+            "group_values",
+            "expected_proportions",
+            "success_value",
+        }
+        asked = frozenset(
+            str(value == "two_sided" if name == "alternative" else value)
+            for name, value in procedure
+            if name not in incidental
+        )
+        groups = frozenset(
+            (
+                x.group_value,
+                x.sample_size,
+                x.standard_deviation,
+                x.median,
+                frozenset((cell.value, cell.count) for cell in x.counts or ()),
+                x.successes and min(x.successes, x.sample_size - x.successes),
+            )
+            for x in self.group_summaries
+        )
+        subject = self.test_id, asked, groups, self.rows_included
+        yield PValue(self.test_name, self.p_value, self.alpha, subject)
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,17 @@
 """Several measures from the same rows, rolled up to units if there are any."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from stat_agent_mcp.adapters.rows import reducers
-from stat_agent_mcp.adapters.rows.frame import FrameRows
+from stat_agent_mcp.adapters.rows.frame import FrameRows, Included
 from stat_agent_mcp.domain.errors import StatError
 from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.summarising.measures import Measure, Measured, Measurements, MeasuresOf
 from stat_agent_mcp.domain.summarising.needs import Need, Summarised
 from stat_agent_mcp.domain.summarising.summaries import Array, GroupedMoments, Key, Moments
+from stat_agent_mcp.domain.values import is_missing_number, label_of
 
 _ROLLUPS: dict[str, Callable[[Array], float]] = {
     "sum": lambda values: values.sum(),
@@ -17,6 +19,9 @@ _ROLLUPS: dict[str, Callable[[Array], float]] = {
     "min": lambda values: values.min(),
     "range": lambda values: values.max() - values.min(),
 }
+
+_Cases = dict[tuple[Key, object], list[Array]]
+"""The numbers on the rows of each unit, in each key. Without units, every row is one."""
 
 
 @reducers.register(MeasuresOf)
@@ -28,17 +33,9 @@ def measures(rows: FrameRows, need: MeasuresOf) -> Summarised[Measurements]:
     members = [(key, units[at]) for key, at in zip(included.keys, included.positions, strict=True)]
     kept = [(key, unit) for key, unit in members if unit not in crossed]
 
-    def measured(measure: Measure) -> Measured:
-        own = rows.included(measure)
-        grouped: dict[Key, dict[object, list[Array]]] = {}
-        for key, at, values in zip(own.keys, own.positions, own.matrix, strict=True):
-            if units[at] not in crossed:
-                grouped.setdefault(key, {}).setdefault(units[at], []).append(values)
-        return Measured(_moments(measure, grouped, rolled_up=bool(need.unit)), own.census)
-
     measurements = Measurements(
         dict(Counter(key for key, _ in set(kept))),
-        tuple(map(measured, need.parts)),
+        tuple(_measured(rows, need, part, units, crossed) for part in need.parts),
         crossed_units=len({(key[1:], unit) for key, unit in members if unit in crossed}),
         crossed_rows=len(members) - len(kept),
     )
@@ -52,19 +49,65 @@ def _units_in_several_groups(rows: FrameRows, need: MeasuresOf, units: list[obje
     return {unit for unit, groups in Counter(unit for unit, _ in pairs).items() if groups > 1}
 
 
-def _moments(
-    measure: Measure, grouped: dict[Key, dict[object, list[Array]]], *, rolled_up: bool
-) -> GroupedMoments | None:
-    def variables(rows: list[Array]) -> list[float]:
-        if not rolled_up:
+def _measured(
+    rows: FrameRows, need: MeasuresOf, measure: Measure, units: list[object], crossed: set[object]
+) -> Measured:
+    def cases(included: Included) -> _Cases:
+        found: _Cases = {}
+        for key, at, values in zip(included.keys, included.positions, included.matrix, strict=True):
+            if units[at] not in crossed:
+                found.setdefault((key, units[at]), []).append(values)
+        return found
+
+    complete = rows.included(measure)
+    with_covariate, by_unit = cases(complete), bool(need.unit)
+    lacking: _Cases = {}
+    if not (covariate := measure.covariate):
+        measured = Measured(_moments(measure, with_covariate, by_unit), complete.census)
+    else:
+        plain = measure.without_covariate
+        gaps = _where_missing(rows, plain, covariate).included(plain)
+        known = cases(rows.included(replace(plain, numbers=(covariate,), success=None)))
+        for case, outcomes in cases(gaps).items():
+            if case not in known:
+                lacking[case] = outcomes
+                continue
+            # NaN stands for a number that a row does not add to its unit.
+            own = with_covariate.setdefault(
+                case, [np.append(outcomes[0] * np.nan, x) for x in known[case]]
+            )
+            own += [np.append(x, np.nan) for x in outcomes]
+        measured = Measured(_moments(measure, with_covariate, by_unit), complete.census).joined_by(
+            Measured(_moments(plain, lacking, by_unit), gaps.census)
+        )
+    totals: dict[Key, list[float]] = {}
+    sampled = set(need.sampled_units)
+    for (key, unit), own in (with_covariate | lacking).items():
+        if sampled and label_of(unit) in sampled:
+            totals.setdefault(key, []).append(np.nansum([row[0] for row in own]))
+    return replace(measured, some_totals={key: np.sort(x) for key, x in totals.items()})
+
+
+def _where_missing(rows: FrameRows, measure: Measure, column: str) -> FrameRows:
+    """The same rows, with the measure's numbers only where they lack the column."""
+    frame = rows.frame.copy()
+    frame.loc[~frame[column].map(is_missing_number).astype(bool), list(measure.numbers)] = None
+    return replace(rows, frame=frame)
+
+
+def _moments(measure: Measure, cases: _Cases, by_unit: bool) -> GroupedMoments | None:
+    def variables(rows: list[Array]) -> Sequence[float]:
+        if not by_unit:
             return list(rows[0])
-        columns = dict(zip(measure.numbers, np.array(rows).T, strict=True))
+        columns = {
+            c: x[~np.isnan(x)] for c, x in zip(measure.numbers, np.array(rows).T, strict=True)
+        }
         return [_ROLLUPS[function](columns[column]) for function, column in measure.rollups]
 
+    grouped: dict[Key, list[Sequence[float]]] = {}
+    for (key, _), rows in cases.items():
+        grouped.setdefault(key, []).append(variables(rows))
     try:
-        return {
-            key: Moments.from_rows(np.array([variables(rows) for rows in units.values()], float))
-            for key, units in grouped.items()
-        }
+        return {key: Moments.from_rows(np.array(x, float)) for key, x in grouped.items()}
     except StatError:
         return None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from stat_agent_mcp.domain.charts.specifications import Chart
+from stat_agent_mcp.domain.checks.caveats import Remark
 from stat_agent_mcp.domain.procedures.designs import shown
 from stat_agent_mcp.domain.selection import Glimpse
 from stat_agent_mcp.domain.summarising.needs import Need, S
@@ -73,7 +74,8 @@ class Drawing:
     figures: Model
     evidence: object
     """The summary that the figures follow from, for the receipt."""
-    warnings: Sequence[str] = ()
+    warnings: Sequence[Remark] = ()
+    summary: str = ""
 
 
 def name_of(key: Key) -> Scalar:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from statistics import median_low
 from typing import Self
 
-from stat_agent_mcp.domain.charts import scales
+from stat_agent_mcp.domain.charts import scales, sentences
 from stat_agent_mcp.domain.charts.drawing import ChartData, Drawing, name_of
 from stat_agent_mcp.domain.charts.figures import MeanSeries, MeansFigures
 from stat_agent_mcp.domain.charts.specifications import Forest, ForestRow
-from stat_agent_mcp.domain.checks.diagnostics import unreliable_means
+from stat_agent_mcp.domain.describing import extreme_values
 from stat_agent_mcp.domain.libraries import proportion, stats
 from stat_agent_mcp.domain.summarising.distributions import Range
 from stat_agent_mcp.domain.summarising.needs import MomentsOf
@@ -65,7 +65,7 @@ def means(data: ChartData) -> Drawing:
         for key in data.sizes
     }
     glimpse = data.source.glimpse
-    warnings = [*unreliable_means(need, moments, glimpse, [quoted(data.outcome)], "a box chart")]
+    warnings = [*extreme_values(need, moments, glimpse, [quoted(data.outcome)], "a box chart")]
     if bare := [name_of(key) if key else data.outcome for key in ends if ends[key] is None]:
         warnings.append(f"No interval is drawn for {listed(bare, most=5)}, where no values differ.")
     groups = [
@@ -73,7 +73,9 @@ def means(data: ChartData) -> Drawing:
         for key, row in rows.items()
     ]
     figures = MeansFigures(level=1 - data.alpha, method=intervals.method, groups=groups)
-    return Drawing(_chart(data, rows, _wild(moments), intervals), figures, moments, warnings)
+    summary = sentences.means(data.outcome, groups, data.level, of_shares=intervals.of_shares)
+    chart = _chart(data, rows, _wild(moments), intervals)
+    return Drawing(chart, figures, moments, warnings, summary)
 
 
 def _wild(moments: GroupedMoments) -> set[Key]:

@@ -4,17 +4,18 @@ import math
 import random
 from collections.abc import Iterable, Iterator
 
-from stat_agent_mcp.domain.charts import scales
+from stat_agent_mcp.domain.charts import scales, sentences
 from stat_agent_mcp.domain.charts.drawing import ChartData, Drawing
 from stat_agent_mcp.domain.charts.figures import FitSeries, ScatterFigures
 from stat_agent_mcp.domain.charts.specifications import Cloud, Scatter
-from stat_agent_mcp.domain.checks.diagnostics import unreliable_means
+from stat_agent_mcp.domain.describing import extreme_values
 from stat_agent_mcp.domain.summarising.distributions import Box, Point, PointsOf, Range
 from stat_agent_mcp.domain.summarising.needs import MomentsOf
 from stat_agent_mcp.domain.summarising.summaries import GroupedMoments, Key, Moments
 from stat_agent_mcp.domain.values import quoted
 
 MOST_POINTS = 2000
+_WITHOUT_ERRORS = "a chart whose where leaves out any values that are errors"
 
 
 def scatter(data: ChartData) -> Drawing:
@@ -40,10 +41,11 @@ def scatter(data: ChartData) -> Drawing:
         note=" ".join([f"Least-squares fit to all {data.n:,} rows.", *notes]),
     )
     glimpse, names = data.source.glimpse, [*map(quoted, need.numbers)]
-    warnings = [*notes, *unreliable_means(need, moments, glimpse, names, "spearman_correlation")]
+    warnings = [*notes, *extreme_values(need, moments, glimpse, names, _WITHOUT_ERRORS)]
     if any(fit.slope is None for fit in fits.values()):
         warnings.append(f"No line is fitted where {quoted(data.second)} has only one value.")
-    return Drawing(chart, figures, moments, warnings)
+    summary = sentences.fits(data.outcome, data.second, figures.groups)
+    return Drawing(chart, figures, moments, warnings, summary)
 
 
 def _points(data: ChartData) -> dict[Key, list[Point]]:

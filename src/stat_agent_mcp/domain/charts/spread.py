@@ -1,18 +1,21 @@
 """How an amount is spread: the histogram and the box plot."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
-from stat_agent_mcp.domain.charts import scales
+from stat_agent_mcp.domain.charts import scales, sentences
 from stat_agent_mcp.domain.charts.drawing import ChartData, Drawing
 from stat_agent_mcp.domain.charts.figures import (
     BoxFigures,
     BoxSeries,
     HistogramFigures,
     HistogramSeries,
+    Series,
 )
 from stat_agent_mcp.domain.charts.specifications import Bars, BoxPlot, BoxRow, Histogram
 from stat_agent_mcp.domain.summarising.distributions import BinCountsOf, Box, BoxesOf
+from stat_agent_mcp.domain.summarising.summaries import Key
 from stat_agent_mcp.domain.values import quoted
 
 _FEWEST_BINS, _MOST_BINS = 12, 80
@@ -44,12 +47,14 @@ def histogram(data: ChartData) -> Drawing:
             (edges[0], math.nextafter(edges[-1], -math.inf)), scales.extremes(boxes)
         )
         warnings.append(
-            f"{hidden:,} row(s) lie too far out to draw: {quoted(data.outcome)} goes {how_far}."
+            f"{hidden:,} {'row lies' if hidden == 1 else 'rows lie'} too far out to draw: "
+            f"{quoted(data.outcome)} goes {how_far}."
         )
     if (ends := scales.extremes(boxes))[0] == ends[1]:
         warnings.append(f"Every value of {quoted(data.outcome)} is {quoted(ends[0])}.")
     figures = HistogramFigures(edges=edges, groups=groups)
-    return Drawing(_chart(data, figures, is_whole, warnings), figures, [spreads, counts], warnings)
+    chart = _chart(data, figures, is_whole, warnings)
+    return Drawing(chart, figures, [spreads, counts], warnings, _summary(data, spreads))
 
 
 def _chart(
@@ -93,7 +98,14 @@ def box(data: ChartData) -> Drawing:
         note=" ".join([_KEY, *warnings]),
     )
     groups = [BoxSeries(**data.series(key), **_figures(boxes[key])) for key in data.sizes]
-    return Drawing(chart, BoxFigures(groups=groups), boxes, warnings)
+    return Drawing(chart, BoxFigures(groups=groups), boxes, warnings, _summary(data, boxes))
+
+
+def _summary(data: ChartData, boxes: Mapping[Key, Box]) -> str:
+    groups = [
+        (Series(**data.series(key)), boxes[key].order_statistics.quartiles) for key in data.sizes
+    ]
+    return sentences.medians(data.outcome, groups)
 
 
 def _figures(box: Box) -> dict[str, Any]:

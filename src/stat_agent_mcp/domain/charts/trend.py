@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 from typing import get_args
 
 from stat_agent_mcp.domain import timeline
-from stat_agent_mcp.domain.charts import scales
+from stat_agent_mcp.domain.charts import scales, sentences
 from stat_agent_mcp.domain.charts.drawing import ChartData, Drawing
 from stat_agent_mcp.domain.charts.figures import TrendFigures, TrendSeries
 from stat_agent_mcp.domain.charts.means import Intervals
@@ -64,7 +64,8 @@ def trend(data: ChartData) -> Drawing:
         as_percent=intervals.of_shares,
         note=" ".join([_key(data, axis, intervals), *warnings]),
     )
-    return Drawing(chart, figures, [axis.edges, bins], warnings)
+    summary = sentences.trends(data.outcome, figures, of_shares=intervals.of_shares)
+    return Drawing(chart, figures, [axis.edges, bins], warnings, summary)
 
 
 def _periods(data: ChartData, boxes: list[Box]) -> Periods:
@@ -133,8 +134,8 @@ def _stray_times(data: ChartData, figures: TrendFigures, boxes: list[Box]) -> It
             for end in scales.extremes(boxes)
         )
         yield (
-            f"{hidden:,} row(s) lie too far from the rest in time to draw: "
-            f"{quoted(data.second)} runs from {first} to {last}."
+            f"{hidden:,} {'row lies' if hidden == 1 else 'rows lie'} too far from the rest in "
+            f"time to draw: {quoted(data.second)} runs from {first} to {last}."
         )
 
 
@@ -150,8 +151,9 @@ def _stray_means(
     if strays:
         mean, start = max(strays, key=lambda stray: abs(stray[0] - view[0]))
         yield (
-            f"{len(strays):,} mean(s) lie off the scale, marked at its edge; the furthest is "
-            f"{rounded(mean)}, at {start}. Check {quoted(data.outcome)} for outliers there."
+            f"{len(strays):,} {'mean lies' if len(strays) == 1 else 'means lie'} off the scale, "
+            f"marked at its edge; the furthest is {rounded(mean)}, at {start}. "
+            f"Check {quoted(data.outcome)} for outliers there."
         )
 
 

@@ -73,7 +73,7 @@ class Effect:
 
 def effect_of(control: Moments, treatment: Moments, *, ratio: bool, cuped: bool) -> Effect:
     """The variables are the metric, then its denominator and its covariate if it has them."""
-    plain = [_arm(arm, ratio, _gradient(arm, ratio)) for arm in (control, treatment)]
+    plain = [plain_arm(arm, ratio=ratio) for arm in (control, treatment)]
     estimate = plain[1].mean - plain[0].mean if ratio else treatment.mean_minus(control)
     _require_noise(plain, "Within the arms, it does not vary")
     if not cuped:
@@ -94,6 +94,11 @@ def effect_of(control: Moments, treatment: Moments, *, ratio: bool, cuped: bool)
     )
     remaining = (first.error**2 + second.error**2) / sum(arm.error**2 for arm in plain)
     return Effect(first, second, estimate - theta * (leads[1] - leads[0]), 1 - remaining)
+
+
+def plain_arm(moments: Moments, *, ratio: bool) -> Arm:
+    """With no adjustment for a covariate."""
+    return _arm(moments, ratio, _gradient(moments, ratio))
 
 
 def _gradient(moments: Moments, ratio: bool) -> Array:

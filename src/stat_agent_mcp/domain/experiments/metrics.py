@@ -1,5 +1,6 @@
 """One metric's moments: whether they can be tested, and what to warn of."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,8 +8,10 @@ from typing import Literal
 
 from stat_agent_mcp.domain import values
 from stat_agent_mcp.domain.checks import diagnostics
+from stat_agent_mcp.domain.checks.caveats import Caveat, Remark
 from stat_agent_mcp.domain.checks.vetting import OnInvalid, vet
 from stat_agent_mcp.domain.errors import Code, StatError, insufficient_observations
+from stat_agent_mcp.domain.experiments import covariates
 from stat_agent_mcp.domain.experiments.design import Metric
 from stat_agent_mcp.domain.experiments.effects import Effect, effect_of
 from stat_agent_mcp.domain.experiments.results import MetricAccount
@@ -17,9 +20,12 @@ from stat_agent_mcp.domain.summarising.accounting import RowAccount
 from stat_agent_mcp.domain.summarising.measures import Measure, Measured, Rollup
 from stat_agent_mcp.domain.summarising.summaries import GroupedMoments, Key, Moments, out_of_range
 from stat_agent_mcp.domain.values import listed, quoted
+from stat_agent_mcp.domain.wording import percent
 
 _FEWEST_COUNT, _COMFORTABLE = 5, 30
-_IMBALANCE = 0.001
+RARE_CHANCE = 0.001
+"""A check of the design speaks only of what chance would give less often than this."""
+_WITHOUT_ERRORS = "a readout whose where leaves out any values that are errors"
 
 
 @dataclass(frozen=True)
@@ -31,25 +37,35 @@ class MeasuredMetric:
 
     @cached_property
     def moments(self) -> GroupedMoments:
-        """Over the metric, its denominator and its covariate."""
+        """Over the metric, its denominator and its covariate, of the cases that have them all."""
         if self.measured.moments is None:
             raise out_of_range()
         variables = list(range(len(self.measure.numbers)))
-        if self._covariate_repeats:
+        if self._covariate_is_constant:
             variables[-1] = self._position("min", self.measure.numbers[-1])
         return {key: group.over(variables) for key, group in self.measured.moments.items()}
 
-    @property
+    @cached_property
+    def outcomes(self) -> GroupedMoments:
+        """Of every case, over the metric, its denominator and, for a unit, its number of rows."""
+        own = self.measure.without_covariate
+        variables = list(range(len(own.numbers)))
+        variables += [self._position("count", self.metric.column)] if self.by_unit else []
+        groups = {key: x.over(variables) for key, x in (self.measured.moments or {}).items()}
+        for key, lacking in self.measured.lacking.items():
+            groups[key] = groups[key].pooled_with(lacking) if key in groups else lacking
+        return groups
+
+    @cached_property
     def is_proportion(self) -> bool:
         """Whether it is 0 or 1 for every row or unit."""
-        groups = (self.measured.moments or {}).values()
+        groups = self.outcomes.values()
         return not self.metric.denominator_column and all(map(_is_zero_or_one, groups))
 
     def account(self) -> MetricAccount:
         account = self.measured.census.account
         if self.by_unit and self.measured.moments is not None:
-            rows = self._position("count", self.metric.column)
-            kept = sum(round(g.n * g.means[rows]) for g in self.measured.moments.values())
+            kept = sum(round(group.n * group.means[-1]) for group in self.outcomes.values())
             account = without_crossed(account, account.rows_included - kept)
         is_rate = self.metric.success_value is not None and self.is_proportion
         return MetricAccount(
@@ -58,66 +74,119 @@ class MeasuredMetric:
             **dict(account),
         )
 
-    def vetted(self, on_invalid: OnInvalid, glimpse: Glimpse) -> list[str]:
-        """The warnings about the metric as a whole, or a refusal to test it."""
+    def vetted(self, on_invalid: OnInvalid, glimpse: Glimpse) -> list[Remark]:
+        """The remarks about the metric as a whole, or a refusal to test it."""
         # The labels have been vetted once, for all the metrics.
         census = replace(self.measured.census, spellings={})
-        warnings = vet(replace(self.measure, by=None), census, on_invalid)
+        remarks: list[Remark] = [*vet(replace(self.measure, by=None), census, on_invalid)]
+        if self.measured.moments is None:
+            raise out_of_range()
         if self.measure.success is not None:
-            warnings += self._success_warnings(glimpse[self.metric.column])
-        elif not self.by_unit:
-            robust = "mann_whitney_u_test in run_test"
-            subject = [quoted(self.metric.column)]
-            warnings += diagnostics.unreliable_means(
-                self.measure, self.moments, glimpse, subject, robust
-            )
-        if self._covariate_repeats:
-            warnings.append(
-                "Its covariate repeats on a unit's rows, so it was taken once per unit."
-            )
-        elif self.measure.covariate and self._has_repeated_units:
-            warnings.append(
-                "Its covariate varies within some unit, so it was summed per unit. If it is meant "
-                "to repeat a unit's own value, that biases the estimate: make it constant."
-            )
-        return warnings
+            remarks += self._success_warnings(glimpse[self.metric.column])
+        if self.outcomes and (self.by_unit or self.measure.success is None):
+            remarks += self._extreme_values(glimpse)
+        return [*remarks, *self._covariate_warnings()]
 
     def effect(self, control: Key, treatment: Key) -> Effect:
-        arms = [self._testable(key) for key in (control, treatment)]
-        metric = self.metric
-        return effect_of(
-            *arms, ratio=bool(metric.denominator_column), cuped=bool(metric.covariate_column)
-        )
+        keys, is_cuped = (control, treatment), bool(self.measure.covariate)
+        complete, arms = [*map(self.moments.get, keys)], [*map(self._testable, keys)]
+        if is_cuped:
+            variables = list(range(len(self.measure.outcomes)))
+            lacking = [x and x.over(variables) for x in map(self.measured.lacking.get, keys)]
+            arms = covariates.filled(complete, lacking)
+        return effect_of(*arms, ratio=bool(self.metric.denominator_column), cuped=is_cuped)
 
-    def cautions(self, control: Key, treatment: Key) -> Iterator[str]:
-        arms = [self.moments[control], self.moments[treatment]]
-        if min(map(self._effective_size, arms)) < _COMFORTABLE:
-            yield f"An arm has under {_COMFORTABLE} {self._counted}, so its figures are rough."
-        if self.metric.covariate_column:
-            covariates = [arm.of(len(self.measure.numbers) - 1) for arm in arms]
-            if all(covariate.is_constant for covariate in covariates):
-                yield "Its covariate does not vary within the arms, so it removes no noise."
-            elif effect_of(*covariates, ratio=False, cuped=False).p_value < _IMBALANCE:
-                yield (
-                    "Its covariate differs between the arms. If the treatment can affect it, the "
-                    "estimate is biased: use one from before the experiment."
-                )
+    def cautions(self, control: Key, treatment: Key) -> Iterator[Remark]:
+        keys = control, treatment
+        if min(self._effective_size(self.outcomes[key]) for key in keys) < _COMFORTABLE:
+            text = f"An arm has under {_COMFORTABLE} {self._counted}, so its figures are rough."
+            yield Caveat(text, code="small_counts")
+        known = (self.moments[key].of(-1) for key in keys if key in self.moments)
+        if self.measure.covariate and all(covariate.is_constant for covariate in known):
+            yield "Its covariate does not vary within the arms, so it removes no noise."
+
+    def covariate_doubts(self, control: Key, treatment: Key, chance: float) -> Iterator[Caveat]:
+        """What was measured beforehand differs between the arms by chance alone."""
+        if not self.measure.covariate:
+            return
+        keys, column = (control, treatment), quoted(self.measure.covariate)
+        sizes, gaps = [self.outcomes[key].n for key in keys], [*map(self._gaps, keys)]
+        if covariates.chance_of_uneven_gaps(gaps, sizes) < chance:
+            shares = [
+                f"{percent(n / size)} of {quoted(key[0])}"
+                for n, size, key in zip(gaps, sizes, keys, strict=True)
+            ]
+            yield Caveat(
+                f"Its covariate is missing for {' and '.join(shares)}. Either the treatment "
+                "affects who has one, or the arms hold different kinds of unit. Check that, and "
+                "read it out without covariate_column.",
+                doubt=f"the covariate {column} is missing more often in one arm than another",
+                code="missing_covariate",
+            )
+        if covariates.chance_of_imbalance(*map(self.moments.get, keys)) < chance:
+            effect, is_ratio = self.effect(*keys), bool(self.metric.denominator_column)
+            plain = effect_of(*(self.outcomes[key] for key in keys), ratio=is_ratio, cuped=False)
+            error = math.hypot(effect.control.error, effect.treatment.error)
+            doubt = f"the covariate {column} differs between the arms, and moves the estimate"
+            yield Caveat(
+                "Its covariate differs between the arms. If the treatment can affect it, the "
+                "estimate is biased: use one from before the experiment.",
+                doubt=doubt if abs(effect.estimate - plain.estimate) > error else None,
+                code="imbalanced_covariate",
+            )
+
+    def _extreme_values(self, glimpse: Glimpse) -> Iterator[Remark]:
+        """Outliers and skew of what is averaged: a row's value, or a unit's total."""
+        column, subject = self.metric.column, quoted(self.metric.column)
+        need = replace(self.measure.without_covariate, success=None)
+        if self.by_unit:
+            need, subject = replace(need, numbers=(column,)), f"{subject} per unit"
+            cases = [(*key, x) for key, own in self.measured.some_totals.items() for x in own]
+            names = enumerate((*need.labels, column))
+            glimpse = {name: [case[i] for case in cases] for i, name in names}
+        variables = list(range(len(need.numbers)))
+        groups = {key: group.over(variables) for key, group in self.outcomes.items()}
+        remarks: Iterator[Remark] = diagnostics.unreliable_means(
+            need, groups, glimpse, [subject], _WITHOUT_ERRORS
+        )
+        for remark in remarks:
+            # A filter on rows cannot single out a total, and other changes are for other tools.
+            if isinstance(remark, Caveat) and (
+                self.by_unit or set(remark.changes or ()) != {"where"}
+            ):
+                yield replace(remark, changes=None)
+            else:
+                yield remark
+
+    def _covariate_warnings(self) -> Iterator[str]:
+        if gaps := sum(map(self._gaps, self.outcomes)):
+            cases = sum(group.n for group in self.outcomes.values())
+            yield (
+                f"Its covariate is missing for {gaps:,} of {cases:,} "
+                f"{'units' if self.by_unit else 'rows'}, and was filled in with its mean over the "
+                "two arms compared."
+            )
+        if self.measure.covariate and self.moments and self._has_repeated_units:
+            yield (
+                "Its covariate has one value for each unit, so it was taken once per unit."
+                if self._covariate_is_constant
+                else "Its covariate varies within some unit, so it was summed per unit. If it is "
+                "meant to repeat a unit's own value, that biases the estimate: make it constant."
+            )
+
+    def _gaps(self, key: Key) -> int:
+        return self.measured.lacking[key].n if key in self.measured.lacking else 0
 
     def _testable(self, key: Key) -> Moments:
-        group = self.moments.get(key)
+        group = self.outcomes.get(key)
         size, fewest = (
             self._effective_size(group) if group else 0,
             _FEWEST_COUNT if self.is_proportion else 2,
         )
         if group is None or size < fewest:
-            advice = (
-                "Use fisher_exact_test in run_test."
-                if group and self.is_proportion
-                else "Widen where."
-            )
             raise insufficient_observations(
                 f"Arm {quoted(key[0])} has only {size} {self._counted}, and {fewest} are needed. "
-                f"{advice}"
+                "Widen where, or collect more data."
             )
         return group
 
@@ -135,7 +204,7 @@ class MeasuredMetric:
     def _success_warnings(self, cells: Sequence[object]) -> Iterator[str]:
         seen = {values.label_of(cell) for cell in cells if not values.is_missing_number(cell)}
         others = sorted(seen - {self.measure.success}, key=values.label_order)
-        most = max((group.maximum[0] for group in self.moments.values()), default=1)
+        most = max((group.maximum[0] for group in self.outcomes.values()), default=1)
         if not most:
             raise StatError(
                 Code.INVALID_SUCCESS_VALUE,
@@ -150,17 +219,16 @@ class MeasuredMetric:
             )
 
     @property
-    def _covariate_repeats(self) -> bool:
+    def _covariate_is_constant(self) -> bool:
         """Summing a unit's own attribute would multiply it by rows, which treatment can change."""
         if not (self.by_unit and (covariate := self.measure.covariate)):
             return False
         spread, groups = self._position("range", covariate), (self.measured.moments or {}).values()
-        return self._has_repeated_units and not any(group.maximum[spread] for group in groups)
+        return not any(group.maximum[spread] for group in groups)
 
     @property
     def _has_repeated_units(self) -> bool:
-        rows, groups = self._position("count", self.metric.column), self.measured.moments or {}
-        return self.by_unit and any(group.maximum[rows] > 1 for group in groups.values())
+        return self.by_unit and any(group.maximum[-1] > 1 for group in self.outcomes.values())
 
     def _position(self, function: Literal["count", "min", "range"], column: str) -> int:
         return self.measure.rollups.index(Rollup(function, column))

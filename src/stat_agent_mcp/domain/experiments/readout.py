@@ -1,16 +1,17 @@
 """From an experiment's measurements to its readout, with the check of its split."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import product
 
+from stat_agent_mcp.domain.checks.caveats import Caveat, Remark, assessed
 from stat_agent_mcp.domain.checks.vetting import vet
 from stat_agent_mcp.domain.corrections import benjamini_hochberg, holm
 from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
-from stat_agent_mcp.domain.experiments import wording
+from stat_agent_mcp.domain.experiments import assignment, wording
 from stat_agent_mcp.domain.experiments.design import Experiment
 from stat_agent_mcp.domain.experiments.effects import Effect
-from stat_agent_mcp.domain.experiments.metrics import MeasuredMetric
+from stat_agent_mcp.domain.experiments.metrics import RARE_CHANCE, MeasuredMetric
 from stat_agent_mcp.domain.experiments.results import (
     ArmSize,
     MetricComparison,
@@ -26,18 +27,24 @@ from stat_agent_mcp.domain.summarising.measures import Measurements
 from stat_agent_mcp.domain.summarising.needs import MAX_GROUPS, Summarised, too_many_groups
 from stat_agent_mcp.domain.summarising.summaries import Counts, Key
 from stat_agent_mcp.domain.values import Label, label_of, label_order, listed, quoted
+from stat_agent_mcp.domain.wire.results import ToolCall
 
 MAX_COMPARISONS = 3000
 
 _METHODS = {"holm": holm, "benjamini_hochberg": benjamini_hochberg}
 
 Read = Summarised[Measurements]
-_MISMATCH = 0.001
 
 
 def readout(
-    experiment: Experiment, whole: Read, segments: Read | None, glimpse: Glimpse
+    experiment: Experiment,
+    whole: Read,
+    segments: Read | None,
+    glimpse: Glimpse,
+    remarks: Iterable[Remark] = (),
+    call: ToolCall | None = None,
 ) -> Readout:
+    """`remarks` are what was noticed of the rows, and `call` is what a better call amends."""
     arms = arms_of(experiment, list(whole.census.spellings[experiment.grouping_column]))
     ratio = sample_ratio(arms, whole.summary.sizes, experiment.expected_proportions)
     metrics = _metrics(experiment, whole, by_segment=False)
@@ -46,26 +53,40 @@ def readout(
     for position in sound:
         overall.compare(metrics[position], ())
     overall.require_some()
-    if segments:
+    if segments and experiment.segment_column:
         parts = _metrics(experiment, segments, by_segment=True)
         for segment, position in product(_segments(experiment, segments, len(arms)), sound):
             segmented.compare(parts[position], (segment,))
-        segmented.warnings += vet(experiment.need(by_segment=True), segments.census, "error")
-        segmented.warnings += wording.segments(whole.census.account, segments.census.account)
-    comparisons = overall.comparisons()
-    warnings = [*overall.warnings, *segmented.warnings]
+        segmented.remarks += vet(experiment.need(by_segment=True), segments.census, "error")
+        segmented.remarks += wording.segments(whole.census.account, segments.census.account)
+        segmented.remarks += assignment.uneven_allocation(
+            experiment.segment_column,
+            arms,
+            whole.summary.sizes,
+            segments.summary.sizes,
+            {arm: [x for x in parts if overall.has_tested(x, arm)] for arm in arms},
+        )
+    comparisons, within = overall.comparisons(), segmented.comparisons()
+    rates = {x.metric.label for x in metrics if x.is_proportion}
+    summary = wording.summary(experiment, comparisons, within, overall.not_tested, rates)
+    remarks = [
+        *assignment.allocation(ratio, whole.summary),
+        *remarks,
+        *overall.remarks,
+        *_covariate_doubts(experiment, overall, metrics),
+        *segmented.remarks,
+    ]
     return Readout(
-        summary=wording.summary(experiment, comparisons, ratio),
+        **assessed(summary, remarks, call or ToolCall.of("analyze_experiment", experiment)),
         control_value=shown(arms[0]),
         alpha=experiment.alpha,
         correction=experiment.correction,
         sample_ratio=ratio,
         units_in_several_arms=whole.summary.crossed_units if experiment.unit_column else None,
         comparisons=comparisons,
-        segment_comparisons=segmented.comparisons(),
+        segment_comparisons=within,
         not_tested=[*overall.not_tested, *segmented.not_tested],
         metrics=[metric.account() for metric in metrics],
-        warnings=[*wording.allocation(ratio, whole.summary), *dict.fromkeys(warnings)],
         assumptions=wording.assumptions(experiment),
     )
 
@@ -78,11 +99,11 @@ class _Family:
     arms: Sequence[Label]
     effects: list[tuple[Subject, Effect]] = field(default_factory=list)
     not_tested: list[NotTested] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    remarks: list[Remark] = field(default_factory=list)
 
     def admits(self, metric: MeasuredMetric, glimpse: Glimpse) -> bool:
         try:
-            self._warn(metric, iter(metric.vetted(self.experiment.on_invalid, glimpse)))
+            self._warn(metric, metric.vetted(self.experiment.on_invalid, glimpse))
         except StatError as error:
             self._refuse(Subject(metric=metric.metric.label), error)
             return False
@@ -102,6 +123,10 @@ class _Family:
                 self._refuse(subject, error)
             else:
                 self._warn(metric, metric.cautions(control, treatment), in_segment=bool(segment))
+
+    def has_tested(self, metric: MeasuredMetric, treatment: Label) -> bool:
+        subject = Subject(metric=metric.metric.label, treatment=shown(treatment))
+        return any(tested == subject for tested, _ in self.effects)
 
     def require_some(self) -> None:
         if not self.effects:
@@ -134,12 +159,39 @@ class _Family:
             )
         ]
 
-    def _warn(self, metric: MeasuredMetric, texts: Iterator[str], in_segment: bool = False) -> None:
+    def _warn(
+        self, metric: MeasuredMetric, remarks: Iterable[Remark], in_segment: bool = False
+    ) -> None:
         subject = f"Metric {quoted(metric.metric.label)}{', in a segment' if in_segment else ''}"
-        self.warnings += [f"{subject}: {text}" for text in texts]
+        self.remarks += [(Caveat(x) if isinstance(x, str) else x).about(subject) for x in remarks]
 
     def _refuse(self, subject: Subject, error: StatError) -> None:
         self.not_tested.append(NotTested(**dict(subject), code=error.code, reason=error.message))
+
+
+def _covariate_doubts(
+    experiment: Experiment, overall: _Family, metrics: Sequence[MeasuredMetric]
+) -> list[Caveat]:
+    control, *treatments = overall.arms
+    adjusted = [metric for metric in metrics if metric.measure.covariate]
+    pairs = [pair for pair in product(adjusted, treatments) if overall.has_tested(*pair)]
+    found = [
+        (metric.metric, caveat.about(f"Metric {quoted(metric.metric.label)}"))
+        for metric, treatment in pairs
+        for caveat in metric.covariate_doubts((control,), (treatment,), RARE_CHANCE / len(pairs))
+    ]
+    # Whether an imbalanced covariate is from before the experiment, only the user can know.
+    gappy = {x.covariate_column for x, caveat in found if caveat.code == "missing_covariate"}
+    unadjusted = [
+        x.model_dump(
+            exclude_none=True, exclude={"covariate_column"} if x.covariate_column in gappy else None
+        )
+        for x in experiment.metrics
+    ]
+    return [
+        replace(x, changes={"metrics": unadjusted}) if x.code == "missing_covariate" else x
+        for _, x in found
+    ]
 
 
 def _metrics(experiment: Experiment, read: Read, *, by_segment: bool) -> list[MeasuredMetric]:
@@ -203,7 +255,7 @@ def sample_ratio(
     p_value = float(stats.chisquare(counts, [total * share for share in shares]).pvalue)
     return SampleRatio(
         p_value=p_value,
-        mismatch=p_value < _MISMATCH,
+        mismatch=p_value < RARE_CHANCE,
         arms=[
             ArmSize(
                 group_value=shown(arm),

@@ -6,6 +6,7 @@ from stat_agent_mcp.domain.findings import Interval
 from stat_agent_mcp.domain.summarising.accounting import RowAccount
 from stat_agent_mcp.domain.values import Scalar
 from stat_agent_mcp.domain.wire.models import Figure, Model, Sparse
+from stat_agent_mcp.domain.wire.results import Concern
 
 
 class ArmSize(Model):
@@ -74,3 +75,4 @@ class Readout(Model):
     metrics: list[MetricAccount]
     warnings: list[str]
     assumptions: list[str]
+    concerns: list[Concern] = []

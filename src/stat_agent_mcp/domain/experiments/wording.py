@@ -1,13 +1,22 @@
 """The sentences and the picture of a readout."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 
 from stat_agent_mcp.domain.charts.specifications import Forest, ForestRow
 from stat_agent_mcp.domain.experiments.design import Experiment
-from stat_agent_mcp.domain.experiments.results import MetricComparison, Readout, SampleRatio
+from stat_agent_mcp.domain.experiments.results import MetricComparison, NotTested, Readout
 from stat_agent_mcp.domain.summarising.accounting import RowAccount
-from stat_agent_mcp.domain.summarising.measures import Measurements
-from stat_agent_mcp.domain.values import quoted, rounded
+from stat_agent_mcp.domain.values import listed, quoted
+from stat_agent_mcp.domain.wording import (
+    apart,
+    excludes,
+    p_in_words,
+    percents,
+    plain,
+    points,
+    range_of_differences,
+)
 
 _CORRECTIONS = {
     "holm": "after Holm's correction",
@@ -18,47 +27,110 @@ _MOST_NAMED = 3
 
 
 def summary(
-    experiment: Experiment, comparisons: Sequence[MetricComparison], ratio: SampleRatio
+    experiment: Experiment,
+    comparisons: Sequence[MetricComparison],
+    within_segments: Sequence[MetricComparison] = (),
+    not_tested: Sequence[NotTested] = (),
+    rates: Collection[str] = (),
 ) -> str:
-    found = sorted((x for x in comparisons if x.significant), key=lambda x: x.p_value)
-    test = f"at the {experiment.alpha:g} level {_CORRECTIONS[experiment.correction]}"
-    opening = (
-        f"{len(found) or 'None'} of {len(comparisons)} comparison(s) with "
-        f"{quoted(experiment.control_value)} show evidence of a difference {test}"
-    )
-    named = "; ".join(map(_in_words, found[:_MOST_NAMED]))
-    more = "; and others" if len(found) > _MOST_NAMED else ""
-    verdict = f"{opening}: {named}{more}" if found else f"{opening}, which does not rule one out"
-    doubt = ", but the arms' sizes do not match the planned split, so do not rely on this yet"
-    return f"{verdict}{doubt if ratio.mismatch else ''}."
+    """`rates` names the metrics that are shares, which are given in percent."""
+    overall = _Sentences(experiment, rates, len(comparisons))
+    ranked = sorted(comparisons, key=lambda x: x.p_value)
+    clear, unclear = ([x for x in ranked if x.significant == wanted] for wanted in (True, False))
+    in_segments = sorted((x for x in within_segments if x.significant), key=lambda x: x.p_value)
+    where = " overall" if in_segments else ""
+    if clear:
+        said = [*overall.changes(clear), *overall.others(unclear, where)]
+    else:
+        said = [*overall.nothing_clear(unclear, where)]
+    said += _Sentences(experiment, rates, len(within_segments)).changes(in_segments)
+    if untested := dict.fromkeys(x.metric for x in not_tested):
+        said.append(f"Not every comparison of {listed(untested, _MOST_NAMED)} could be tested.")
+    return " ".join(said)
 
 
-def _in_words(x: MetricComparison) -> str:
-    lift = f", {x.relative_lift:+.1%}" if x.relative_confidence_interval else ""
-    return (
-        f"{quoted(x.metric)} is {rounded(abs(x.estimate))} "
-        f"{'higher' if x.estimate > 0 else 'lower'} "
-        f"in {quoted(x.treatment)} ({x.confidence_interval}{lift})"
-    )
+@dataclass(frozen=True)
+class _Sentences:
+    """For one family of comparisons, which are given with the smallest p-value first."""
 
+    experiment: Experiment
+    rates: Collection[str]
+    count: int
 
-def allocation(ratio: SampleRatio, measurements: Measurements) -> Iterator[str]:
-    if ratio.mismatch:
-        yield (
-            f"Sample ratio mismatch (p = {ratio.p_value:.2g}): the arms' sizes are not as planned, "
-            "which usually means faulty assignment or logging, and biased results. If the split "
-            "was meant to be uneven, pass expected_proportions."
+    def changes(self, clear: Sequence[MetricComparison]) -> Iterator[str]:
+        for x in clear[:_MOST_NAMED]:
+            before, after = self._values(x)
+            column = quoted(self.experiment.segment_column)
+            yield (
+                f"{'' if x.segment is None else f'Where {column} is {quoted(x.segment)}, '}"
+                f"{self._name(x)} {'rose' if x.estimate > 0 else 'fell'} from {before} to {after} "
+                f"({self._range(x)}; {self._p(x)})."
+            )
+        if more := len(clear[_MOST_NAMED:]):
+            where = "" if clear[0].segment is None else " within segments"
+            yield f"{more:,} more {_comparisons(more)}{where} showed a clear change."
+
+    def others(self, unclear: Sequence[MetricComparison], where: str) -> Iterator[str]:
+        if count := len(unclear):
+            subject = "comparison" if count == 1 else f"{count:,} comparisons"
+            yield f"The other {subject} showed no clear change{where}."
+        for x in unclear[:1]:
+            if excludes(x.confidence_interval, 0):
+                yield self._unclear(x)
+
+    def nothing_clear(self, unclear: Sequence[MetricComparison], where: str) -> Iterator[str]:
+        if self.count == 1:
+            [x] = unclear
+            before, after = self._values(x)
+            yield f"No clear difference{where} in {self._name(x)}: {after} against {before}."
+            yield f"The data fit anything from {self._range(x)} ({self._p(x)})."
+            return
+        yield f"No clear difference{where} in any of the {self.count:,} comparisons."
+        yield from map(self._unclear, unclear[:_MOST_NAMED])
+        if more := len(unclear[_MOST_NAMED:]):
+            yield f"The evidence in the other {_comparisons(more)} is no stronger."
+
+    def _unclear(self, x: MetricComparison) -> str:
+        """An interval is not adjusted, so it may exclude 0 where the p-value is not significant."""
+        before, after = self._values(x)
+        values = f"{self._name(x)} was {after} against {before}"
+        if excludes(x.confidence_interval, 0):
+            return (
+                f"{values}: taken alone that is {self._range(x)}, but among {self.count:,} "
+                f"comparisons it could be chance ({self._p(x)})."
+            )
+        return f"{values}, and the data fit anything from {self._range(x)} ({self._p(x)})."
+
+    def _name(self, x: MetricComparison) -> str:
+        [metric] = (metric for metric in self.experiment.metrics if metric.label == x.metric)
+        unit = self.experiment.unit_column
+        is_total = unit and not metric.denominator_column and x.metric not in self.rates
+        return f"{quoted(x.metric)} per {quoted(unit)}" if is_total else quoted(x.metric)
+
+    def _values(self, x: MetricComparison) -> tuple[str, str]:
+        written = percents if x.metric in self.rates else apart
+        before, after = written(x.control_mean, x.treatment_mean)
+        control = quoted(self.experiment.control_value)
+        return f"{before} in {control}", f"{after} in {quoted(x.treatment)}"
+
+    def _range(self, x: MetricComparison) -> str:
+        return range_of_differences(
+            x.confidence_interval, points if x.metric in self.rates else plain
         )
-    if measurements.crossed_units:
-        yield (
-            f"{measurements.crossed_units:,} unit(s) were seen in more than one arm. Their "
-            f"{measurements.crossed_rows:,} row(s) were excluded as invalid; check the assignment."
-        )
+
+    def _p(self, x: MetricComparison) -> str:
+        is_adjusted = self.count > 1 and self.experiment.correction != "none"
+        name = "adjusted p" if is_adjusted else "p"
+        return p_in_words(x.adjusted_p_value, self.experiment.alpha, name)
+
+
+def _comparisons(count: int) -> str:
+    return "comparison" if count == 1 else "comparisons"
 
 
 def segments(whole: RowAccount, segmented: RowAccount) -> Iterator[str]:
     if lost := whole.rows_included - segmented.rows_included:
-        yield f"{lost:,} row(s) have no segment, so they count only in the overall results."
+        yield f"Rows with no segment ({lost:,}) count only in the overall results."
 
 
 def assumptions(experiment: Experiment) -> list[str]:

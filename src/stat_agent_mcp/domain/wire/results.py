@@ -2,7 +2,7 @@
 
 import base64
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple, Protocol, Self, TypeVar, runtime_checkable
 
@@ -54,6 +54,24 @@ class PValue(NamedTuple):
     label: str
     value: float
     alpha: float
+    subject: Hashable = None
+    """What was tested on which cases, however the call spelled it and whichever group came first.
+
+    Two results with the same subject and value ran one test. Without it, only the same call does.
+    """
+
+    @property
+    def identity(self) -> Hashable:
+        return _rounded((self.subject, self.value))
+
+
+def _rounded(value: Hashable) -> Hashable:
+    """The last digits of a figure depend on the order in which it was worked out."""
+    if isinstance(value, tuple):
+        return tuple(map(_rounded, value))
+    if isinstance(value, frozenset):
+        return frozenset(map(_rounded, value))
+    return float(f"{value:.7e}") if isinstance(value, float) else value
 
 
 class ToolCall(Model):

@@ -79,17 +79,31 @@ def metric_rows(
             table[column],
         )
         numeric[0] = "success of " + column
-    rows = included_rows(table, request, numeric=numeric, categorical=labels)
+    covariate: str | None = metric.get("covariate_column")
+    outcomes = numeric[:-1] if covariate else numeric
+    rows = included_rows(table, request, numeric=outcomes, categorical=labels)
+    if covariate:  # It may be missing, but not invalid.
+        known = included_rows(table, request, numeric=[covariate], categorical=labels)
+        rows = rows[rows.index.isin(known.index) | is_blank(table[covariate])[rows.index]]
+        rows = rows.assign(**{covariate: known[covariate].reindex(rows.index)})
     if unit is None:
         return rows, numeric
     units = table[unit][~is_blank(table[unit])]
     arms_seen = in_scope[arm].groupby(units, sort=False).transform("nunique")
-    rows = rows[arms_seen.reindex(rows.index) == 1]
-    keys = [units.reindex(rows.index), *(rows[x] for x in labels)]
-    grouped = rows[numeric].groupby(keys, sort=False)
-    summed = grouped.sum()
-    if "covariate_column" in metric and (grouped.nunique()[numeric[-1]] == 1).all():
-        summed[numeric[-1]] = grouped.first()[numeric[-1]]
+
+    def by_unit(some: pd.DataFrame, columns: list[str]) -> Any:
+        some = some[arms_seen.reindex(some.index) == 1]
+        keys = [units.reindex(some.index), *(some[x] for x in labels)]
+        return some[columns].groupby(keys, sort=False)
+
+    summed = by_unit(rows, outcomes).sum()
+    if covariate:  # From a unit's included rows, or else from its others.
+        own, others = (
+            by_unit(some, [covariate])[covariate].agg(["sum", "min", "max"]).reindex(summed.index)
+            for some in (rows.dropna(), known)
+        )
+        before = own.fillna(others)
+        summed[covariate] = before["sum" if (before["max"] > before["min"]).any() else "min"]
     return summed.droplevel(0).reset_index(), numeric
 
 
@@ -107,7 +121,8 @@ def treatment_effect(
 
     samples = [linear(treatment), linear(control)]
     pooled = pd.concat([treatment, control])
-    if "covariate_column" in metric and (before := pooled[numeric[-1]]).var():
+    if "covariate_column" in metric and (before := pooled[numeric[-1]]).nunique() > 1:
+        before = before.fillna(before.mean())
         theta = linear(pooled).cov(before) / before.var()
         samples = [y - theta * (before[y.index] - before.mean()) for y in samples]
     estimate = samples[0].mean() - samples[1].mean()

@@ -73,7 +73,7 @@ TOOLS: list[AnyTool] = [
         title="Read out an experiment",
         description="Compare each treatment with control on several metrics at once: means, "
         "proportions or ratios, with lifts, intervals, a correction for multiple comparisons and a "
-        "check of the split. Prefer it to repeated run_test calls for an A/B test. Pass "
+        "check of the split. Prefer it to a series of single tests for an A/B test. Pass "
         "unit_column when a user has several rows. Relay its summary, warnings and not_tested.",
         request=AnalyzeExperimentRequest,
         result=ExperimentResult,

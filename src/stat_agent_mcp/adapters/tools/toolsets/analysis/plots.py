@@ -6,7 +6,7 @@ from itertools import pairwise
 from stat_agent_mcp.adapters.tools.tool import AnyTool, Command, Tool
 from stat_agent_mcp.domain.charts.figures import Series
 from stat_agent_mcp.domain.procedures.base import Guide
-from stat_agent_mcp.presentation.document import Document, Picture, result_document
+from stat_agent_mcp.presentation.document import Document, Picture, notes, result_document
 from stat_agent_mcp.presentation.figures import Record, grid, label
 from stat_agent_mcp.use_cases.plot import PlotRequest, PlotResult
 
@@ -17,9 +17,10 @@ def _chart(request: PlotRequest, result: PlotResult) -> Document:
     series = grid("", _series(result))
     return result_document(
         f"Chart: {result.title}",
-        result.note,
+        result.summary,
         *([Picture(result.image, result.title, series)] if result.image else series),
         *grid("What is drawn", totals),
+        *notes(result.note),
     )
 
 
@@ -56,7 +57,7 @@ TOOLS: list[AnyTool] = [
         guide=Guide(
             name="Draw a chart",
             question="What does an amount look like: by group, against another, or over time?",
-            when_not="A chart cannot say whether a difference is real; use run_test.",
+            when_not="A chart cannot say whether a difference is real; that takes a test.",
             assumptions=("The intervals of means and trend take the rows to be independent.",),
             method="histogram, box, means and trend are worked out from every selected row. So is "
             "a scatter's line, while its points are a sample.",
