@@ -71,3 +71,17 @@ def test_sampled_units_come_with_their_whole_totals(data):
 
     rows = ROWS[ROWS.user.isin(users) & (ROWS.arm == "new")].dropna(subset="spend")
     assert measured.some_totals["new",] == approx(np.sort(rows.groupby("user").spend.sum()))
+
+
+def test_the_most_metrics_fit_though_each_has_gaps(store_named):
+    wide = ROWS.assign(**{f"{x}{i}": ROWS[x] + i for x in ("spend", "before") for i in range(30)})
+    metrics = [{"column": f"spend{i}", "covariate_column": f"before{i}"} for i in range(30)]
+    data = store_named("postgres").holding(**columns_of(wide))
+
+    arguments = {**ARMS, "treatment_values": ["new"], "unit_column": "user"}
+    together, alone = (
+        comparison(data.result("analyze_experiment", metrics=some, **arguments), "spend29")
+        for some in (metrics, metrics[-1:])
+    )
+
+    assert together["p_value"] == approx(alone["p_value"])

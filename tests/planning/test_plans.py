@@ -155,3 +155,17 @@ def test_the_schema_of_a_plan_requires_no_table():
 
     assert toolbox.input_schema(toolbox.tools["plan_experiment"])["required"] == ["metric"]
     assert "table" in toolbox.input_schema(toolbox.tools["plot"])["required"]
+
+
+@pytest.mark.parametrize(
+    ("given", "opening"),
+    [
+        ({"minimum_effect": 0.02, "power": 0.8}, "You need 3,841 in each of two groups"),
+        ({"minimum_effect": 0.02, "sample_size_per_group": 3841}, "The chance is 80%"),
+        ({"power": 0.8, "sample_size_per_group": 3841}, "You can detect a rise of 2 points"),
+    ],
+)
+def test_the_summary_opens_with_what_was_asked_for(given, opening):
+    summary = NO_DATA.result("plan_experiment", **RATE, **given)["summary"]
+    assert summary.startswith(opening)
+    assert "(from 10% to 12%)" in summary

@@ -59,9 +59,8 @@ def trends(column: str, figures: TrendFigures, *, of_shares: bool) -> str:
     subject = f"The {'rate' if of_shares else 'mean'} of {quoted(column)}"
 
     def trend(group: TrendSeries) -> str:
-        steps = [
-            (x, at) for x, at in zip(group.means, figures.starts, strict=True) if x is not None
-        ]
+        starts = (f"{x:.15g}" if isinstance(x, float) else x for x in figures.starts)
+        steps = [(x, at) for x, at in zip(group.means, starts, strict=True) if x is not None]
         if not steps:
             return f"No period is drawn{_within(group)}."
         values = [mean for mean, _ in steps]

@@ -40,6 +40,8 @@ _ROLLUPS = {
 }
 
 
+_MOST_AGGREGATES = 1600
+"""PostgreSQL selects at most 1,664 columns."""
 _Group = tuple[int, bool, Key]
 """A measure's position, whether these are its cases that lack the covariate, and their key."""
 
@@ -127,6 +129,20 @@ def _measures_of_units(rows: SelectedRows, need: MeasuresOf, unit: str) -> Summa
     return rows.summarised(summary.with_null_rows(without_unit), census)
 
 
+def _batches(columns: Sequence[tuple[str, ...]]) -> list[list[tuple[str, ...]]]:
+    """One batch, unless dozens of measures with covariates would not fit in one statement."""
+    batches: list[list[tuple[str, ...]]] = [[]]
+    used = 0
+    for names in columns:
+        # Each pair has a product, and each variable its sum, extremes and counts.
+        aggregates = len(names) * (len(names) + 1) // 2 + 6 * len(names) + 1
+        if (used := used + aggregates) > _MOST_AGGREGATES:
+            batches.append([])
+            used = aggregates
+        batches[-1].append(names)
+    return batches
+
+
 class _UnitRollup:
     """A row for each unit, as a table that can be scanned like any other.
 
@@ -153,11 +169,14 @@ class _UnitRollup:
     def measurements(self) -> Measurements:
         """The units' moments under the real keys, each with the census of its measure's rows."""
         columns = [*(names for views in self._views for names in views), ("n",)]
-        need = MeasuresOf(
-            categories=tuple(self._keys), measures=tuple(Measure(numbers=x) for x in columns)
-        )
-        of_units = measures(self._table(self._rows), need).summary
-        found = {names: x.moments for names, x in zip(columns, of_units.measured, strict=True)}
+        table = self._table(self._rows)
+        found: dict[tuple[str, ...], GroupedMoments | None] = {}
+        for batch in _batches(columns):
+            parts = tuple(Measure(numbers=names) for names in batch)
+            of_units = measures(table, MeasuresOf(categories=tuple(self._keys), measures=parts))
+            found |= {
+                x: own.moments for x, own in zip(batch, of_units.summary.measured, strict=True)
+            }
         measured = []
         for views, rows, totals in zip(
             self._views, self._of_rows.measured, self._some_totals(), strict=True
@@ -174,7 +193,7 @@ class _UnitRollup:
         row_counts = found["n",] or {}
         kept_rows = sum(round(m.n * m.mean) for m in self._selected(row_counts).values())
         return Measurements(
-            {key: n for at, n in of_units.sizes.items() if (key := self._key(at))},
+            {key: n for at, n in of_units.summary.sizes.items() if (key := self._key(at))},
             tuple(measured),
             crossed_units=sum(m.n for at, m in row_counts.items() if at[0] == CROSSED),
             crossed_rows=sum(self._of_rows.sizes.values()) - kept_rows,
