@@ -78,10 +78,9 @@ def test_the_most_metrics_fit_though_each_has_gaps(store_named):
     metrics = [{"column": f"spend{i}", "covariate_column": f"before{i}"} for i in range(30)]
     data = store_named("postgres").holding(**columns_of(wide))
 
-    arguments = {**ARMS, "treatment_values": ["new"], "unit_column": "user"}
-    together, alone = (
-        comparison(data.result("analyze_experiment", metrics=some, **arguments), "spend29")
-        for some in (metrics, metrics[-1:])
+    result = data.result(
+        "analyze_experiment", **ARMS, treatment_values=["new"], metrics=metrics, unit_column="user"
     )
 
-    assert together["p_value"] == approx(alone["p_value"])
+    assert result["not_tested"] == []
+    assert result["metrics"][-1]["rows_included"] == ROWS.query("arm != 'bold'").spend.count()
