@@ -14,13 +14,13 @@ from stat_agent_mcp.domain.selection import RowArguments
 from stat_agent_mcp.domain.summarising.accounting import Census
 from stat_agent_mcp.domain.summarising.measures import Measurements
 from stat_agent_mcp.domain.summarising.needs import Summarised
-from stat_agent_mcp.domain.wire.results import Analysis, Illustrated, PValue, Trace
+from stat_agent_mcp.domain.wire.models import parse
+from stat_agent_mcp.domain.wire.results import Analysis, Illustrated, PValue, ToolCall, Trace
 from stat_agent_mcp.ports.charts import Charts
 from stat_agent_mcp.ports.repository import Repository, Summaries
-from stat_agent_mcp.use_cases.examining import examining
+from stat_agent_mcp.use_cases.examining import examining, with_tried_calls
 from stat_agent_mcp.use_cases.selecting import SelectRows
 
-_NAME_THE_UNIT = "If that is what was randomised, pass it as unit_column."
 _PART_UNITS = "A cap on rows cuts through units, so their sums are too low. Use scope='all'."
 
 
@@ -30,8 +30,15 @@ class AnalyzeExperimentRequest(Experiment, RowArguments):
 
 class ExperimentResult(Illustrated, Trace, Readout, Analysis):
     def p_values(self) -> Iterator[PValue]:
-        for comparison in [*self.comparisons, *self.segment_comparisons]:
-            yield PValue(comparison.label, comparison.p_value, self.alpha)
+        asked = parse(AnalyzeExperimentRequest, self.receipt.request, self.receipt.tool)
+        columns = {x.label: (asked.grouping_column, *x.measure.numbers) for x in asked.metrics}
+        for x in [*self.comparisons, *self.segment_comparisons]:
+            arms = {(self.control_value, x.control_size), (x.treatment, x.treatment_size)}
+            # The baseline tells apart segments in which neither arm differs from the other.
+            level = max(abs(x.control_mean), abs(x.treatment_mean))
+            yield PValue(
+                x.label, x.p_value, self.alpha, (columns[x.metric], frozenset(arms), level)
+            )
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,9 @@ class AnalyzeExperiment:
     charts: Charts
 
     def __call__(self, request: AnalyzeExperimentRequest, deadline: Deadline) -> ExperimentResult:
+        return with_tried_calls(self._read_out, request, deadline)
+
+    def _read_out(self, request: AnalyzeExperimentRequest, deadline: Deadline) -> ExperimentResult:
         with examining(self.repository, self.select, request, deadline) as rows:
             experiment = request.checked_against(rows.table)
             need, by_segment = experiment.need(), experiment.need(by_segment=True)
@@ -49,22 +59,26 @@ class AnalyzeExperiment:
             segments = rows.summarise(by_segment) if by_segment.categories else None
             rows.vet(need, whole, "error")
             arguments = experiment.model_dump(include={*Experiment.model_fields}, exclude_none=True)
-            trace = rows.trace("analyze_experiment", arguments, _together(whole, segments))
+            read = _together(whole, segments)
+            trace = rows.trace("analyze_experiment", arguments, read)
+            structure = rows.understand(experiment.question(), whole)
+            sample = rows.whole_units(need, need.unit, sum(whole.summary.sizes.values()))
 
-        found = readout(experiment, whole, segments, rows.glimpse)
-        chart = wording.forest(found) if request.chart else None
         is_capped = whole.extraction.truncated or whole.extraction.sampled
-        warnings = [
+        remarks = [
             *rows.warnings,
+            *structure,
             *([_PART_UNITS] if need.unit and is_capped else []),
             *diagnostics.lax_alpha(experiment.alpha),
-            # The read by segment is vetted too, and finds the same in the arms' column.
-            *(warning for warning in found.warnings if warning not in rows.warnings),
-            *(self.charts.warnings(chart) if chart else []),
         ]
+        call = ToolCall.of("analyze_experiment", request)
+        found = readout(experiment, whole, segments, sample.cells, remarks, call)
+        chart = wording.forest(found) if request.chart else None
+        warnings = [*found.warnings, *(self.charts.warnings(chart) if chart else [])]
+        complete_cases = [part.of_complete_cases() for part in read.summary]
         return ExperimentResult(
             **dict(found, warnings=warnings),
-            **dict(trace),
+            **dict(trace, receipt=trace.receipt.formerly([complete_cases, read.census.account])),
             image=self.charts.draw(chart) if chart else None,
         )
 

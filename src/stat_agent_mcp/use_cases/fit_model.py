@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from stat_agent_mcp.domain.checks import diagnostics
-from stat_agent_mcp.domain.checks.caveats import Remark, assessed
+from stat_agent_mcp.domain.checks.caveats import Caveat, Remark, assessed
+from stat_agent_mcp.domain.checks.missingness import SERIOUS_GAP, uneven_missingness
+from stat_agent_mcp.domain.checks.question import Question
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.regression.diagnostics import caveats_of
 from stat_agent_mcp.domain.regression.plan import ModelPlan, explanatory_columns
@@ -12,10 +14,11 @@ from stat_agent_mcp.domain.regression.reporting import forest_of, report
 from stat_agent_mcp.domain.regression.result import ModelReport
 from stat_agent_mcp.domain.regression.specification import Specification, checked_against
 from stat_agent_mcp.domain.selection import RowArguments, Selection
+from stat_agent_mcp.domain.summarising.accounting import Census
 from stat_agent_mcp.domain.wire.results import Analysis, Illustrated, PValue, ToolCall, Trace
 from stat_agent_mcp.ports.charts import Charts
 from stat_agent_mcp.ports.repository import Glimpses, Repository, Snapshot
-from stat_agent_mcp.use_cases.examining import examining
+from stat_agent_mcp.use_cases.examining import examining, with_tried_calls
 from stat_agent_mcp.use_cases.model_reading import ModelReading
 from stat_agent_mcp.use_cases.selecting import SelectRows
 
@@ -28,7 +31,10 @@ class FittedModel(Illustrated, Trace, ModelReport, Analysis):
     def p_values(self) -> Iterator[PValue]:
         for coefficient in self.coefficients:
             if coefficient.term != "intercept" and coefficient.p_value is not None:
-                yield PValue(coefficient.term, coefficient.p_value, self.alpha)
+                factors = tuple(sorted(coefficient.term.split(":")))
+                model = self.model, self.standard_errors, self.outcome_column, self.n_observations
+                subject = model, factors, coefficient.standard_error
+                yield PValue(coefficient.term, coefficient.p_value, self.alpha, subject)
 
 
 @dataclass(frozen=True)
@@ -38,17 +44,23 @@ class FitModel:
     charts: Charts
 
     def __call__(self, request: FitModelRequest, deadline: Deadline) -> FittedModel:
+        return with_tried_calls(self._fit, request, deadline)
+
+    def _fit(self, request: FitModelRequest, deadline: Deadline) -> FittedModel:
         with examining(self.repository, self.select, request, deadline) as rows:
             plan = _plan(rows.data, rows.selection, request)
             rows.admit(plan.rows_need)
             fitted = ModelReading(rows.data, rows.selection, plan).fitted(deadline)
             rows.vet(plan.rows_need, fitted.read, request.on_invalid)
             trace = rows.trace("fit_model", plan.arguments(), fitted.read)
+            structure = rows.understand(question := plan.question(), fitted.read)
 
         findings = report(fitted.fit)
         chart = forest_of(findings) if request.chart else None
         remarks: list[Remark] = [
             *rows.warnings,
+            *structure,
+            *_missingness(question, fitted.read.census),
             *diagnostics.lax_alpha(request.alpha),
             *caveats_of(fitted.fit),
             *(self.charts.warnings(chart) if chart else []),
@@ -59,6 +71,13 @@ class FitModel:
             **dict(trace),
             image=self.charts.draw(chart) if chart else None,
         )
+
+
+def _missingness(question: Question, census: Census) -> Iterator[Caveat]:
+    """Beside other predictors a category is often only a control, so it takes a wider gap."""
+    is_alone = len(question.categories) + len(question.numbers) == 1
+    for column in question.categories:
+        yield from uneven_missingness(census, column, SERIOUS_GAP * (1 if is_alone else 5))
 
 
 def _plan(data: Glimpses, selection: Selection, request: Specification) -> ModelPlan:

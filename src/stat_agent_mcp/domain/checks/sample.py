@@ -116,7 +116,7 @@ class Sample:
     def by_unit(
         self, unit: str, numbers: Sequence[str], labels: Sequence[str], how: Literal["mean", "sum"]
     ) -> Glimpse:
-        """Those columns with a row for each unit, of which only a whole table has all the rows."""
+        """Those columns with a row for each unit, from a sample that has all of its rows."""
         frame = pd.DataFrame({name: self[name].numbers for name in numbers})
         usable = (self[unit].codes >= 0) & frame.notna().all(axis=1)
         units = frame[usable].groupby(self[unit].codes[usable])

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from stat_agent_mcp.domain.checks.question import Outcome, Question
 from stat_agent_mcp.domain.checks.vetting import OnInvalid
 from stat_agent_mcp.domain.errors import invalid_request
 from stat_agent_mcp.domain.procedures.arguments import (
@@ -96,6 +97,20 @@ class Experiment(Arguments):
             categories=(self.segment_column,) if by_segment and self.segment_column else (),
             measures=tuple(metric.measure for metric in self.metrics),
             unit=self.unit_column,
+        )
+
+    def question(self) -> Question:
+        need = self.need(by_segment=True)
+        return Question(
+            outcomes=tuple(Outcome(x.column, x.success_value is not None) for x in self.metrics),
+            categories=(self.grouping_column,),
+            groups=need.groups,
+            used=need.columns,
+            unit=self.unit_column,
+            # It would leave out the units that cross the arms, which may be all of them.
+            remedy=lambda role, column, is_crossed: (
+                {"unit_column": column} if role == "unit" and not is_crossed else None
+            ),
         )
 
     def checked_against(self, table: Table) -> Self:
