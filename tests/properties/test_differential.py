@@ -17,6 +17,7 @@ from stat_agent_mcp.domain.fingerprints import summary_fingerprint
 from stat_agent_mcp.domain.regression.needs import DistinctRowsOf, LevelCountOf, Revisit
 from stat_agent_mcp.domain.summarising import distributions, needs
 from stat_agent_mcp.domain.summarising.measures import Measure, Measured, MeasuresOf
+from stat_agent_mcp.domain.summarising.profiles import ProfileOf
 from stat_agent_mcp.domain.summarising.summaries import Moments
 from stat_agent_mcp.domain.summarising.terms import Constant, Difference, Number, RoundedDifference
 from stat_agent_mcp.domain.summarising.units import UnitMeansOf
@@ -48,6 +49,7 @@ NEEDS = {
     "measures": MeasuresOf(
         by="k", measures=(Measure(numbers=("x", "y")), Measure(numbers=("g",), success="a"))
     ),
+    "profile": ProfileOf(categories=("y",), by="g"),
     "boxes": distributions.BoxesOf(numbers=("y",), by="k"),
     "bin counts": distributions.BinCountsOf(numbers=("y",), by="g", edges=(0.0, 1.0, 1e9 + 1)),
     "bin moments": distributions.BinMomentsOf(numbers=("k", "y"), edges=(1.0,)),

@@ -16,7 +16,9 @@ from stat_agent_mcp.domain.regression.regressors import DistinctRows
 from stat_agent_mcp.domain.summarising.accounting import RowAccount
 from stat_agent_mcp.domain.summarising.distributions import Box, FencedRange
 from stat_agent_mcp.domain.summarising.measures import Measured, Measurements
+from stat_agent_mcp.domain.summarising.profiles import ColumnSummary, Distribution
 from stat_agent_mcp.domain.summarising.summaries import Moments, Products, RankedGroup, Ranks
+from stat_agent_mcp.domain.values import label_of
 
 _ACCOUNT = (
     "rows_examined", "null_rows_excluded", "unselected_group_rows_excluded",
@@ -52,6 +54,11 @@ def _contents(summary: object) -> object:  # noqa: C901 - a case for each kind
             return [[ordered.n, ordered.at_rank], summary.whiskers, summary.bulk]
         case FencedRange():
             return [summary.lowest, summary.highest, summary.below, summary.above]
+        case ColumnSummary():
+            return [summary.rows, summary.distinct, summary.whole, summary.groups]
+        case Distribution(spread=spread):
+            top = [[label_of(cell), rows] for cell, rows in summary.top]
+            return [summary.present, top, spread.order_statistics.at_rank if spread else None]
         case DistinctRows():
             labels = [[x.levels, x.codes.tolist()] for x in summary.factors.values()]
             return [labels, [x.tolist() for x in (*summary.numbers.values(), summary.counts)]]

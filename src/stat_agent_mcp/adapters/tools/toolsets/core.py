@@ -2,9 +2,9 @@
 
 from stat_agent_mcp.adapters.tools.tool import AnyTool, Command, Tool
 from stat_agent_mcp.domain.procedures.base import Guide
-from stat_agent_mcp.domain.profiling import ColumnProfile
+from stat_agent_mcp.domain.profiling import ColumnProfile, Grouping
 from stat_agent_mcp.presentation import guidance
-from stat_agent_mcp.presentation.document import Document, notes, result_document
+from stat_agent_mcp.presentation.document import Document, Grid, notes, result_document
 from stat_agent_mcp.presentation.figures import (
     Record,
     assumed,
@@ -36,12 +36,37 @@ def _profile(request: ProfileTableRequest, result: TableProfile) -> Document:
         for column in result.columns
         if column.numeric_summary
     )
+    dates = ({"column": x.name, **dict(x.date_range)} for x in result.columns if x.date_range)
     return result_document(
         f"Profile of {result.table_name}",
         summary,
         *grid("Columns", map(_column, result.columns)),
         *grid("Numbers", amounts),
+        *grid("Dates", dates),
+        *(_by_group(result.grouping, result.columns) if result.grouping else []),
     )
+
+
+def _by_group(grouping: Grouping, columns: list[ColumnProfile]) -> list[Grid]:
+    parts = [
+        ({"column": x.name, "group_value": part.group_value, "present": part.non_null_count}, part)
+        for x in columns
+        if x.name != grouping.column
+        for part in x.by_group or []
+    ]
+    amounts = (row | dict(part.numeric_summary) for row, part in parts if part.numeric_summary)
+    others = (row | {"top_values": x.top_values} for row, x in parts if not x.numeric_summary)
+    differences = (
+        {"column": x.name, "standardized_difference": x.standardized_difference}
+        for x in columns
+        if x.standardized_difference is not None
+    )
+    return [
+        *grid(f"Groups of {grouping.column}", grouping.groups),
+        *grid("Numbers by group", amounts),
+        *grid("Other columns by group", others),
+        *grid(" minus ".join(f"'{label(x.group_value)}'" for x in grouping.groups), differences),
+    ]
 
 
 def _column(column: ColumnProfile) -> Record:
@@ -101,21 +126,23 @@ TOOLS: list[AnyTool] = [
     Tool(
         name="profile_table",
         title="Profile a table",
-        description="Describe each column: its type, missing values, common values and likely "
-        "role in a test. Call it before run_test to learn the exact column names and group "
-        "values. A large table is profiled from a random sample, so do not quote these "
-        "figures as results.",
+        description="Describe each column over every row: its type, missing and common values, "
+        "mean, quartiles, range and likely role in a test. With grouping_column, also for each "
+        "group. Call it before run_test to learn the exact column names and group values. If "
+        "its warnings say that only some rows were read, relay that.",
         request=ProfileTableRequest,
         result=TableProfile,
         document=_profile,
         command=Command("profile", "Describe the columns of a table."),
         guide=Guide(
             name="Profile a table",
-            question="What does each column hold, and what are the exact group values?",
-            when_not="A large table is profiled from a sample, so do not quote its figures as "
-            "results.",
+            question="What does each column hold, overall and in each group?",
+            when_not="It describes and does not test. To ask whether groups differ by more than "
+            "chance, use run_test.",
             assumptions=(),
-            method="Counts missing, invalid and distinct values, and suggests each column's role.",
+            method="Counts missing, invalid and distinct values, summarises numbers and dates, "
+            "and suggests each column's role. It covers every row, unless the table is too large "
+            "for the deadline; it then describes a sample and says so.",
             example={"table": "trial"},
         ),
         nests_result=False,
