@@ -5,12 +5,13 @@ import statistics
 
 import pytest
 from pytest import approx
+from scipy import stats
 
 SPEND = [float(i * i) for i in range(12)]
 
 
 @pytest.fixture(scope="module")
-def data(store):
+def table(store):
     return store.holding(
         user_id=list(range(900, 914)),
         spend=[*SPEND, None, float("inf")],
@@ -23,11 +24,16 @@ def data(store):
     )
 
 
-def test_the_table_is_listed_and_can_be_searched_for(data):
-    found = data.reply("list_tables", search=data.table.upper())["tables"]
+@pytest.fixture(params=[100, 5], ids=["from rows", "in the engine"])
+def data(table, request):
+    return table.limited(hard=request.param)
 
-    assert {"name": data.table, "table_type": "table"} in found
-    assert data.reply("list_tables", search="nothing")["tables"] == []
+
+def test_the_table_is_listed_and_can_be_searched_for(table):
+    found = table.reply("list_tables", search=table.table.upper())["tables"]
+
+    assert {"name": table.table, "table_type": "table"} in found
+    assert table.reply("list_tables", search="nothing")["tables"] == []
 
 
 @pytest.mark.parametrize(
@@ -57,6 +63,9 @@ def test_numbers_are_summarised_without_missing_and_invalid_cells(data):
             "mean": statistics.mean(SPEND),
             "median": statistics.median(SPEND),
             "standard_deviation": statistics.stdev(SPEND),
+            "first_quartile": statistics.quantiles(SPEND, method="inclusive")[0],
+            "third_quartile": statistics.quantiles(SPEND, method="inclusive")[2],
+            "skewness": stats.skew(SPEND, bias=False),
         }
     )
 
@@ -81,15 +90,59 @@ def test_identifiers_and_secrets_show_no_values(data, column):
     )
 
 
-def test_a_table_past_the_hard_limit_is_profiled_from_a_spread_repeatable_sample(store):
-    data = store.holding(y=list(range(2000))).limited(hard=200)
+@pytest.mark.parametrize("column", ["user_id", "password"])
+def test_identifiers_and_secrets_show_no_values_by_group_and_make_no_groups(data, column):
+    profile = data.profile(column, grouping_column="arm")
 
-    profile, again, other = (data.result("profile_table", seed=seed) for seed in (None, 0, 1))
+    assert profile["by_group"] == [
+        {"group_value": arm, "non_null_count": rows, "numeric_summary": None, "top_values": []}
+        for arm, rows in [("a", 7), ("b", 6)]
+    ]
+    assert "standardized_difference" not in profile
+    assert data.error("profile_table", grouping_column=column)["code"] == "invalid_group_values"
 
-    assert (profile["row_count_considered"], profile["table_row_count"]) == (200, 2000)
-    assert profile["columns"][0]["numeric_summary"]["mean"] == approx(1000, abs=150)
-    assert profile == again != other
-    assert data.error("profile_table", scope="all")["code"] == "too_many_rows"
+
+def test_rows_without_a_group_are_accounted_for(data):
+    profile = data.result("profile_table", columns=["tokens_used"], grouping_column="PAID")
+
+    assert profile["grouping"] == {
+        "column": "paid",
+        "groups": [{"group_value": "no", "row_count": 6}, {"group_value": "yes", "row_count": 6}],
+        "null_rows_excluded": 2,
+    }
+    assert profile["columns"][0]["non_null_count"] == 14
+    assert ["missing in 2 of 14 rows" in warning for warning in profile["warnings"]] == [True]
+
+
+def test_dates_get_their_range(data):
+    assert data.profile("seen")["date_range"] == {"earliest": "2024-01-01", "latest": "2024-01-14"}
+    assert "date_range" not in data.profile("arm")
+
+
+@pytest.mark.parametrize("scope", [None, "all"])
+def test_a_table_past_the_hard_limit_is_profiled_whole(store, scope):
+    data = store.holding(y=[*range(1999), 10**6]).limited(hard=200)
+
+    profile = data.result("profile_table", scope=scope, columns=["y"])
+
+    [y] = profile["columns"]
+    assert (profile["row_count_considered"], y["unique_count"]) == (2000, 2000)
+    assert (y["numeric_summary"]["median"], y["numeric_summary"]["maximum"]) == (999.5, 10**6)
+    assert (y["pandas_type"], len(y["example_values"])) == ("int64", 3)
+    assert (profile["extraction"]["scope"], profile["warnings"]) == ("all", [])
+
+
+@pytest.mark.parametrize("hard", [3, 100])
+def test_numbers_at_the_ends_of_a_double_do_not_end_the_call(store, hard):
+    huge, mixed = [1e300, 2e300, 4e300, 9e300], [1e-300, -1e-300, 1.0, -1.0]
+    data = store.holding(huge=huge, mixed=mixed, widest=[-1e308, 0.0, 1.0, 1e308]).limited(
+        hard=hard
+    )
+
+    columns = data.result("profile_table", columns=["huge", "mixed", "widest"])["columns"]
+
+    deviations = [column["numeric_summary"]["standard_deviation"] for column in columns]
+    assert deviations == [approx(statistics.stdev(huge)), approx(statistics.stdev(mixed)), None]
 
 
 def test_paging_reaches_every_column_once(store):

@@ -93,12 +93,15 @@ def typed(engine, store):
     return database.caller(), database.source
 
 
-def test_every_type_is_profiled(typed, engine):
-    columns = {c["name"]: c for c in typed[0].result("profile_table")["columns"]}
+@pytest.mark.parametrize("hard", [100, 4, 2], ids=["rows", "few values", "many values"])
+def test_every_type_is_profiled(typed, engine, hard):
+    columns = {c["name"]: c for c in typed[0].limited(hard=hard).result("profile_table")["columns"]}
 
     for name in types_in(engine):
         assert (columns[name]["null_count"], columns[name]["unique_count"]) == (1, 2), name
     assert columns["day"]["suggested_role"] == columns["clock"]["suggested_role"] == "datetime"
+    for name in {"day", "clock", "zoned"} & set(columns):
+        assert tuple(columns[name]["date_range"].values()) == labels_of(name)
     assert columns["single"]["numeric_summary"]["maximum"] == 123456.7
     assert set(columns["raw"]["example_values"]) == {"<2 bytes>"}
 

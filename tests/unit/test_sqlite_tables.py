@@ -45,7 +45,10 @@ def test_every_kind_of_table_gives_the_same_answer(database, script):
 
     assert data.test("welch_t_test", **TWO_GROUPS)["statistic"] == approx(CLEAN_T)
     assert data.limited(hard=5).test("welch_t_test", **TWO_GROUPS)["statistic"] == approx(CLEAN_T)
-    assert data.limited(hard=5).result("profile_table")["row_count_considered"] == 5
+    sample = data.result("profile_table", scope="sample", max_rows=5)
+    assert sample["row_count_considered"] == 5
+    in_engine, from_rows = (x.profile("g") for x in (data.limited(hard=1), data))
+    assert in_engine["top_values"] == from_rows["top_values"]
 
 
 def test_a_view_refuses_its_first_rows_unless_they_are_all_of_it(database):

@@ -231,10 +231,10 @@ class _PageReading:
 
 
 def _while_there_is_room(profiles: Iterable[ColumnProfile]) -> Iterator[ColumnProfile]:
-    """Stops before a column that the page might drop, since each one costs scans."""
+    """Each column costs scans, so stop when another like the longest so far would not fit."""
     sizes = []
     for profile in profiles:
         yield profile
         sizes.append(len(profile.model_dump_json()) + 1)
-        if sum(sizes) + 2 * max(sizes) > PAGE_CHARACTERS:
+        if sum(sizes) + max(sizes) > PAGE_CHARACTERS:
             return

@@ -96,9 +96,8 @@ def _frequencies(rows: SelectedRows, need: ProfileOf) -> list[Frequency] | None:
 def _may_have_few_values(glimpse: Sequence[object]) -> bool:
     is_long = (isinstance(x, str | bytes) and len(x) > _LONGEST_LISTED_CELL for x in glimpse)
     present = [cell for cell in glimpse if not values.is_absent(cell)]
-    is_varied = 2 * len(present) > len(glimpse) and len(set(present)) > _MOSTLY_DISTINCT * len(
-        present
-    )
+    # A few cells among many gaps may all differ by chance.
+    is_varied = len(set(present)) > _MOSTLY_DISTINCT * max(len(present), len(glimpse) / 2)
     return not (is_varied or any(is_long))
 
 
