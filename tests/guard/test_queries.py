@@ -150,3 +150,12 @@ def test_a_script_reruns_the_query(kind, tmp_path, monkeypatch, capsys):
     runpy.run_path(str(script), run_name="__main__")
 
     assert json.loads(capsys.readouterr().out)["p_value"] == approx(result["p_value"])
+
+
+def test_a_query_past_the_hard_limit_is_profiled_whole(data):
+    small, whole = (
+        x.reply("profile_table", query=HALVED)["columns"] for x in (data.limited(hard=2), data)
+    )
+
+    assert [x["top_values"] for x in small] == [x["top_values"] for x in whole]
+    assert {x["row_count_considered"] for x in small} == {36}

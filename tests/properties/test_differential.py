@@ -49,7 +49,7 @@ NEEDS = {
     "measures": MeasuresOf(
         by="k", measures=(Measure(numbers=("x", "y")), Measure(numbers=("g",), success="a"))
     ),
-    "profile": ProfileOf(categories=("y",), by="g"),
+    "profile": ProfileOf(categories=("x",), by="g"),
     "boxes": distributions.BoxesOf(numbers=("y",), by="k"),
     "bin counts": distributions.BinCountsOf(numbers=("y",), by="g", edges=(0.0, 1.0, 1e9 + 1)),
     "bin moments": distributions.BinMomentsOf(numbers=("k", "y"), edges=(1.0,)),

@@ -18,6 +18,7 @@ SLOWER = {"DuckDbStore": 8, "SparkStore": 25}
 
 LABELS = ["a", "A", "a ", "1", "1.0", " 1", "01", "true", "NA", "", "é", "-3", "10", "9", None]
 FLAGS = ["yes", "no", "NA", "null", " ", "0", None]
+WORDS = ["true", " TRUE", "False", "untrue", "NA", "b", "B", None]
 NOT_NUMBERS = [None, "", " na ", "12 kg", "1e999", "true"]
 TIMES = ["2024-01-02", "2024-01-02T09:30:00", "2024-01-02 10:00:00Z", "2023-12-31 23:59:59.5", None]
 ODD_TIMES = ["NA", "2024-01-01T10:00:00+02:00", "2024-02-30", "2024-05", "soon"]
@@ -31,6 +32,7 @@ def tables(draw):
         "g": st.sampled_from(draw(st.sampled_from([["b", "a", None], ["1", "1.0", "0", "NA"]]))),
         "label": st.sampled_from(LABELS),
         "flag": st.sampled_from(FLAGS),
+        "word": st.sampled_from(WORDS),
         "x": st.one_of(number, number, st.sampled_from([None, math.nan, math.inf])),
         "y": number.map(repr) | number.map(" {:.15e}".format) | st.sampled_from(NOT_NUMBERS),
         "seen": st.sampled_from(TIMES + draw(st.lists(st.sampled_from(ODD_TIMES), max_size=1))),
@@ -44,6 +46,7 @@ AWKWARD = {
     "g": ["b", "a", None, "a"] * 10,
     "label": (LABELS * 3)[:40],
     "flag": (FLAGS * 6)[:40],
+    "word": WORDS * 5,
     "x": [1e12 + (n * n % 11) / 4 if n % 9 else None for n in range(40)],
     "y": [f" {1e9 + n % 13 / 2}" for n in range(34)] + NOT_NUMBERS,
     "seen": TIMES * 8,

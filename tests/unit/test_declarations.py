@@ -50,7 +50,8 @@ def test_a_bound_in_a_schema_is_one_that_a_client_can_check():
 @TOOLS
 def test_a_tool_that_a_workspace_journals_has_a_document_and_states_any_p_values(tool):
     is_journalled = tool.runs_in != "server"
-    has_p_values = 'p_value"' in json.dumps(result_schema(tool.result))
+    fields = json.dumps(result_schema(tool.result))
+    has_p_values = '"p_value"' in fields or '_p_value"' in fields  # Not group_value.
 
     assert tool.document or not (is_journalled or tool.command)
     assert tool.issues_receipts or not (is_journalled and has_p_values)

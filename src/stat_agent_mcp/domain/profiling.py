@@ -280,11 +280,14 @@ def _numeric_summary(spread: Spread | None) -> NumericSummary | None:
 
 
 def _standardized_difference(spreads: Sequence[Spread | None]) -> float | None:
-    match spreads:
-        case [Spread() as first, Spread() as second]:
-            minima = first.order_statistics.extremes[0] - second.order_statistics.extremes[0]
-            difference = minima + (first.mean_above_minimum - second.mean_above_minimum)
-            unit = math.hypot(first.standard_deviation, second.standard_deviation) / math.sqrt(2)
-            if unit > 0 and math.isfinite(difference / unit):
-                return difference / unit
-    return None
+    if len(spreads) != 2:
+        return None
+    first, second = spreads
+    if not (first and second):
+        return None
+    if first.standard_deviation is None or second.standard_deviation is None:
+        return None
+    minima = first.order_statistics.extremes[0] - second.order_statistics.extremes[0]
+    difference = minima + (first.mean_above_minimum - second.mean_above_minimum)
+    unit = math.hypot(first.standard_deviation, second.standard_deviation) / math.sqrt(2)
+    return difference / unit if unit > 0 and math.isfinite(difference / unit) else None

@@ -87,6 +87,8 @@ class ProfileTable:
             except StatError as error:
                 if error.code is not Code.TIMEOUT:
                     raise
+                if deadline.is_over:  # Work on a frame in memory cannot be stopped in mid-column.
+                    deadline = deadline.restarted().share(1 - _SHARE_FOR_EVERY_ROW)
         return self._profile(request, capped, table_rows, deadline, is_own_cap=True)
 
     def _profile(

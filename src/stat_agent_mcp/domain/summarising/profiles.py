@@ -37,15 +37,15 @@ class Frequency(NamedTuple):
 
 @dataclass(frozen=True)
 class Spread:
-    """How some numbers are distributed. A figure that is undefined is NaN."""
+    """How some numbers are distributed. A figure that is undefined is None."""
 
     order_statistics: OrderStatistics
     distinct: int
-    mean: float
-    mean_above_minimum: float
+    mean: float | None = None
+    mean_above_minimum: float = 0.0
     """Keeps the digits in which two large, close means differ."""
-    standard_deviation: float
-    skewness: float
+    standard_deviation: float | None = None
+    skewness: float | None = None
 
     @staticmethod
     def ranks(n: int) -> list[int]:
@@ -65,22 +65,21 @@ class Spread:
         """`sums` has the first three powers of the scaled distances from a point near the mean."""
         n, scale = ordered.n, cls.scale(*ordered.extremes)
         if math.isinf(ordered.at_rank[n] - ordered.at_rank[1]):  # No double holds the distances.
-            return cls(ordered, distinct, *[math.nan] * 4)
+            return cls(ordered, distinct)
         shift, second, third = (total / n for total in sums)
         variance = max(second - shift * shift, 0.0)
         third -= 3 * shift * second - 2 * shift * shift * shift
-        deviation = math.sqrt(variance * n / (n - 1)) if n > 1 else math.nan
-        is_defined = n > 2 and variance > 0
+        skewness = None
+        if n > 2 and variance > 0:
+            skewness = third / variance**1.5 * math.sqrt(n * (n - 1)) / (n - 2)
         return cls(
             ordered,
             distinct,
             # A shift within rounding error would only turn a mean of 0 into 1e-17.
             mean=origin + shift * scale if abs(shift) > _ROUNDING * math.sqrt(second) else origin,
             mean_above_minimum=origin - ordered.at_rank[1] + shift * scale,
-            standard_deviation=deviation * scale,
-            skewness=third / variance**1.5 * math.sqrt(n * (n - 1)) / (n - 2)
-            if is_defined
-            else math.nan,
+            standard_deviation=math.sqrt(variance * n / (n - 1)) * scale if n > 1 else None,
+            skewness=skewness,
         )
 
     @classmethod

@@ -104,6 +104,7 @@ def _may_have_few_values(glimpse: Sequence[object]) -> bool:
 @dataclass(frozen=True)
 class _Totals:
     rows: int = 0
+    nulls: int = 0
     filled: int = 0
     meant: int = 0
     """Filled, and not with a word such as NA."""
@@ -140,12 +141,13 @@ class _ManyValues:
         for totals in self._by_group.values():
             self._whole = self._whole.plus(totals)
         self._is_numeric = need.is_numeric(self._whole.numbers, self._whole.meant)
+        self._texts = self._whole.texts + self._present(self._whole) - self._whole.meant
 
     def summary(self) -> ColumnSummary:
         whole, present = self._whole, self._present(self._whole)
         are_dates = whole.dates == present > 0
         # A key's values differ, but its text may hold two spellings of one label.
-        is_unique = self._need.is_key and not whole.texts
+        is_unique = self._need.is_key and not self._texts
         if is_unique and self._need.hides_values(present, present, are_dates=are_dates):
             distinct, top = present, Top()
         else:
@@ -158,7 +160,7 @@ class _ManyValues:
             groups=self._distributions(shows=shows),
             distinct=distinct,
             numbers=whole.numbers,
-            texts=whole.texts + present - whole.meant,
+            texts=self._texts,
             is_numeric=self._is_numeric,
             words_are_missing=self._drops_words,
             are_dates=are_dates,
@@ -194,13 +196,14 @@ class _ManyValues:
         keys = [] if self._position is None else [self._position]
         scan = Aggregation(self._rows.relation, keys, "", (), dialect.optimization_fence)
         x = scan.input(dialect.double(cell.number))
-        # 0 for a blank, 1 for a word such as NA, 2 for other text, and 3 for the rest.
-        as_word = when(cell.is_missing(words_too=False), "0", "1")
+        # -1 for NULL, 0 for a blank, 1 for a word such as NA, 2 for other text, and 3 for the rest.
+        as_word = when(cell.stored.is_null, "-1", when(cell.is_missing(words_too=False), "0", "1"))
         held = scan.input(
             when(cell.is_missing(words_too=True), as_word, when(cell.stored.is_text, "2", "3"))
         )
         wanted: dict[str, tuple[Function, str]] = {
             "rows": ("count", "*"),
+            "nulls": ("count", when(f"{held} < 0", "1")),
             "filled": ("count", when(f"{held} > 0", "1")),
             "meant": ("count", when(f"{held} > 1", "1")),
             "texts": ("count", when(f"{held} = 2", "1")),
@@ -232,14 +235,15 @@ class _ManyValues:
             text = sortable = cell.stored.text
             for old, new in profiles.TIME_RESPELLINGS:
                 sortable = f"replace({sortable}, '{old}', '{new}')"
-            times = scan.input(TimedRows(self._rows, [column]).cell(column).number)
-            time = when(f"{times} IS NOT NULL", scan.input(when(cell.stored.is_text, sortable)))
-            has_clock = all_of(
-                [cell.stored.is_text, f"substr({text}, 1, 14) LIKE '____-__-_____:'"]
-            )
-            has_offset = scan.input(when(has_clock, when(cell.is_not_a_date, "1")))
-            has_day = f"length({time}) >= {len('YYYY-MM-DD')}"
-            dates = when(any_of([has_day, f"{has_offset} = 1"]), "1")
+            has_clock = f"substr({text}, 1, 14) LIKE '____-__-_____:'"
+            # A time with an offset such as +02:00 is a date, but it cannot be put in order.
+            offset = when(all_of([cell.stored.is_text, has_clock]), when(cell.is_not_a_date, "-1"))
+            number = TimedRows(self._rows, [column]).cell(column).number
+            read = scan.input(f"COALESCE({number}, {offset})")
+            time = scan.input(when(cell.stored.is_text, sortable))
+            times = when(f"{read} >= 0", "1")
+            dates = when(f"length({time}) >= {len('YYYY-MM-DD')}", read)
+            time = when(f"{read} >= 0", time)
         else:
             return {}
         ends: dict[str, tuple[Function, str]] = {"earliest": ("min", time), "latest": ("max", time)}
@@ -247,25 +251,37 @@ class _ManyValues:
 
     def _labels(self, position: str | None) -> tuple[str, str]:
         """A statement with each label's spelling v and rows t, and the order of the commonest."""
-        cell, stored = self._cell, self._cell.stored
+        stored, by = self._cell.stored, [] if position is None else ["g"]
         columns = {"v": stored.value, **({} if position is None else {"g": position})}
         # As in `label_order`, infinities and bytes come after the numbers.
         columns["late"] = when(any_of([stored.is_text, stored.is_finite]), "0", "2")
-        if cell.may_be_text:
-            columns["n"] = cell.label[0]
-        present = self._rows.relation.where(unless(cell.is_missing(words_too=self._drops_words)))
-        marked = nested(present.select(aliased(columns), self._dialect.optimization_fence))
-        by = [] if position is None else ["g"]
-        if not cell.may_be_text:
-            kept, keys, order = ["v", "min(late) AS place"], ["v"], "t DESC, place, v"
-        else:
-            place = f"min({when('n IS NULL', '1', 'late')}) AS place"
-            kept, keys = ["min(v) AS spelling", place, "n"], ["n", when("n IS NULL", "v")]
-            order = "t DESC, place, n, v"
-        counted = marked.select([*by, *kept, "count(*) AS t"], f"GROUP BY {', '.join(by + keys)}")
-        if cell.may_be_text:
-            counted = nested(counted).select([*by, "spelling AS v", "place", "n", "t"])
-        return counted, order
+        if self._texts:
+            columns["n"] = self._number_of_label()
+        fence = self._dialect.optimization_fence if self._texts else ""
+        marked = nested(self._present_rows().select(aliased(columns), fence))
+        if not self._texts:
+            kept = [*by, "v", "min(late) AS place", "count(*) AS t"]
+            return marked.select(kept, f"GROUP BY {', '.join([*by, 'v'])}"), "t DESC, place, v"
+        place = f"min({when('n IS NULL', '1', 'late')}) AS place"
+        counted = marked.select(
+            [*by, "min(v) AS spelling", place, "n", "count(*) AS t"],
+            f"GROUP BY {', '.join([*by, 'n', when('n IS NULL', 'v')])}",
+        )
+        renamed = nested(counted).select([*by, "spelling AS v", "place", "n", "t"])
+        return renamed, "t DESC, place, n, v"
+
+    def _number_of_label(self) -> str:
+        """Parsing text is slow, and where none of it is a number only true and false have one."""
+        number, text = self._cell.label[0], self._cell.stored.text
+        if self._whole.numbers:
+            return number
+        return when(any_of(f"lower({text}) LIKE '%{x}%'" for x in values.BOOLEAN_WORDS), number)
+
+    def _present_rows(self) -> Relation:
+        whole, missing = self._whole, self._cell.stored.is_null
+        if whole.nulls + self._present(whole) < whole.rows:  # Some text is missing too.
+            missing = self._cell.is_missing(words_too=self._drops_words)
+        return self._rows.relation.where(unless(missing))
 
     def _distinct_and_top(self) -> tuple[int, Top]:
         labels, order = self._labels(None)
