@@ -49,7 +49,7 @@ NEEDS = {
     "measures": MeasuresOf(
         by="k", measures=(Measure(numbers=("x", "y")), Measure(numbers=("g",), success="a"))
     ),
-    "profile": ProfileOf(categories=("x",), by="g"),
+    "profile": ProfileOf(categories=("y",), by="g"),
     "boxes": distributions.BoxesOf(numbers=("y",), by="k"),
     "bin counts": distributions.BinCountsOf(numbers=("y",), by="g", edges=(0.0, 1.0, 1e9 + 1)),
     "bin moments": distributions.BinMomentsOf(numbers=("k", "y"), edges=(1.0,)),
@@ -115,6 +115,8 @@ def figures(summary, path=()):
         summary = [summary.moments, *dict(summary.census.account).values()]
     elif dataclasses.is_dataclass(summary):
         summary = vars(summary)
+    if summary is None or isinstance(summary, str):  # approx takes only numbers.
+        return {(*path, summary): 0}
     if not isinstance(summary, dict | list | tuple | np.ndarray):
         return {path: summary}
     parts = summary.items() if isinstance(summary, dict) else enumerate(summary)
