@@ -17,6 +17,7 @@ from stat_agent_mcp.domain.fingerprints import summary_fingerprint
 from stat_agent_mcp.domain.regression.needs import DistinctRowsOf, LevelCountOf, Revisit
 from stat_agent_mcp.domain.summarising import distributions, needs
 from stat_agent_mcp.domain.summarising.measures import Measure, Measured, MeasuresOf
+from stat_agent_mcp.domain.summarising.profiles import ProfileOf
 from stat_agent_mcp.domain.summarising.summaries import Moments
 from stat_agent_mcp.domain.summarising.terms import Constant, Difference, Number, RoundedDifference
 from stat_agent_mcp.domain.summarising.totals import TotalsOf
@@ -65,6 +66,7 @@ NEEDS = {
             Measure(numbers=("y", "w"), covariate="w"),
         ),
     ),
+    "profile": ProfileOf(categories=("y",), by="g"),
     "boxes": distributions.BoxesOf(numbers=("y",), by="k"),
     "bin counts": distributions.BinCountsOf(numbers=("y",), by="g", edges=(0.0, 1.0, 1e9 + 1)),
     "bin moments": distributions.BinMomentsOf(numbers=("k", "y"), edges=(1.0,)),
@@ -133,6 +135,8 @@ def figures(summary, path=()):
         summary = [summary.moments, *dict(summary.census.account).values()]
     elif dataclasses.is_dataclass(summary):
         summary = vars(summary)
+    if summary is None or isinstance(summary, str):  # approx takes only numbers.
+        return {(*path, summary): 0}
     if not isinstance(summary, dict | list | tuple | np.ndarray):
         return {path: summary}
     parts = summary.items() if isinstance(summary, dict) else enumerate(summary)

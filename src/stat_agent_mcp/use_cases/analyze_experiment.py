@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from stat_agent_mcp.domain.checks import diagnostics
+from stat_agent_mcp.domain.checks.caveats import Remark
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.experiments import wording
 from stat_agent_mcp.domain.experiments.design import Experiment
@@ -65,7 +66,7 @@ class AnalyzeExperiment:
             sample = rows.whole_units(need, need.unit, sum(whole.summary.sizes.values()))
 
         is_capped = whole.extraction.truncated or whole.extraction.sampled
-        remarks = [
+        remarks: list[Remark] = [
             *rows.warnings,
             *structure,
             *([_PART_UNITS] if need.unit and is_capped else []),
