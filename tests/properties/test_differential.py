@@ -17,8 +17,14 @@ from stat_agent_mcp.domain.fingerprints import summary_fingerprint
 from stat_agent_mcp.domain.regression.needs import DistinctRowsOf, LevelCountOf, Revisit
 from stat_agent_mcp.domain.summarising import distributions, needs
 from stat_agent_mcp.domain.summarising.measures import Measure, Measured, MeasuresOf
+from stat_agent_mcp.domain.summarising.order_statistics import (
+    DeviationsOf,
+    QuantilesOf,
+    WidestGapOf,
+)
 from stat_agent_mcp.domain.summarising.profiles import ProfileOf
 from stat_agent_mcp.domain.summarising.summaries import Moments
+from stat_agent_mcp.domain.summarising.survival import SurvivalOf
 from stat_agent_mcp.domain.summarising.terms import Constant, Difference, Number, RoundedDifference
 from stat_agent_mcp.domain.summarising.totals import TotalsOf
 from stat_agent_mcp.domain.summarising.units import UnitMeansOf
@@ -67,6 +73,15 @@ NEEDS = {
         ),
     ),
     "profile": ProfileOf(categories=("y",), by="g"),
+    "quantiles": QuantilesOf(numbers=("y",), by="k", count="w", quantile=0.7),
+    "deviations": DeviationsOf(numbers=("y",), by="k", count="w"),
+    "deviations of unit means": UnitMeansOf.of(DeviationsOf(numbers=("x",), by="k"), "y"),
+    "widest gap": WidestGapOf(numbers=("y",), by="k", groups=(1, 0)),
+    "counted gap": WidestGapOf(numbers=("x",), by="k", groups=(1, 0), count="w", sign=-1),
+    "survival": SurvivalOf(numbers=("y",), by="g", categories=("k",), event=1),
+    "survival of two": SurvivalOf(
+        numbers=("x",), by="k", groups=(1, 0), categories=("g",), event=1, count="w"
+    ),
     "boxes": distributions.BoxesOf(numbers=("y",), by="k"),
     "bin counts": distributions.BinCountsOf(numbers=("y",), by="g", edges=(0.0, 1.0, 1e9 + 1)),
     "bin moments": distributions.BinMomentsOf(numbers=("k", "y"), edges=(1.0,)),
@@ -125,6 +140,8 @@ AWKWARD = {
 
 def figures(summary, path=()):
     """Every number of a summary, by its path."""
+    if summary is None:
+        return {}
     if isinstance(summary, Moments):  # Where the origin lies is each repository's own choice.
         above = summary.means_above(summary.minimum)
         summary = [summary.n, above, summary.comoments, summary.minimum, summary.maximum]
