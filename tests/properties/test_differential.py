@@ -22,6 +22,7 @@ from stat_agent_mcp.domain.summarising.order_statistics import (
     QuantilesOf,
     WidestGapOf,
 )
+from stat_agent_mcp.domain.summarising.profiles import ProfileOf
 from stat_agent_mcp.domain.summarising.summaries import Moments
 from stat_agent_mcp.domain.summarising.survival import SurvivalOf
 from stat_agent_mcp.domain.summarising.terms import Constant, Difference, Number, RoundedDifference
@@ -60,6 +61,18 @@ NEEDS = {
     "measures": MeasuresOf(
         by="k", measures=(Measure(numbers=("x", "y")), Measure(numbers=("g",), success="a"))
     ),
+    "measures with a covariate": MeasuresOf(
+        by="k", measures=(Measure(numbers=("x", "y"), covariate="y"),)
+    ),
+    "measures of units": MeasuresOf(
+        by="k",
+        unit="x",
+        measures=(
+            Measure(numbers=("w", "y"), covariate="y"),
+            Measure(numbers=("y", "w"), covariate="w"),
+        ),
+    ),
+    "profile": ProfileOf(categories=("y",), by="g"),
     "quantiles": QuantilesOf(numbers=("y",), by="k", count="w", quantile=0.7),
     "deviations": DeviationsOf(numbers=("y",), by="k", count="w"),
     "deviations of unit means": UnitMeansOf.of(DeviationsOf(numbers=("x",), by="k"), "y"),
@@ -132,10 +145,15 @@ def figures(summary, path=()):
     if isinstance(summary, Moments):  # Where the origin lies is each repository's own choice.
         above = summary.means_above(summary.minimum)
         summary = [summary.n, above, summary.comoments, summary.minimum, summary.maximum]
+    elif isinstance(summary, Measured) and summary.complete_rows:
+        rest = dataclasses.replace(summary, complete_rows=None)
+        summary = [rest, summary.lacking, dict(summary.complete_rows), summary.census.tallies]
     elif isinstance(summary, Measured):
         summary = [summary.moments, *dict(summary.census.account).values()]
     elif dataclasses.is_dataclass(summary):
         summary = vars(summary)
+    if summary is None or isinstance(summary, str):  # approx takes only numbers.
+        return {(*path, summary): 0}
     if not isinstance(summary, dict | list | tuple | np.ndarray):
         return {path: summary}
     parts = summary.items() if isinstance(summary, dict) else enumerate(summary)

@@ -17,9 +17,11 @@ from stat_agent_mcp.domain.summarising.accounting import RowAccount
 from stat_agent_mcp.domain.summarising.distributions import Box, FencedRange
 from stat_agent_mcp.domain.summarising.measures import Measured, Measurements
 from stat_agent_mcp.domain.summarising.order_statistics import Deviations, RankedValues
+from stat_agent_mcp.domain.summarising.profiles import ColumnSummary, Distribution
 from stat_agent_mcp.domain.summarising.summaries import Moments, Products, RankedGroup, Ranks
 from stat_agent_mcp.domain.summarising.survival import Survival
 from stat_agent_mcp.domain.summarising.totals import Totals
+from stat_agent_mcp.domain.values import label_of
 
 _ACCOUNT = (
     "rows_examined", "null_rows_excluded", "unselected_group_rows_excluded",
@@ -66,6 +68,13 @@ def _contents(summary: object) -> object:  # noqa: C901 - a case for each kind
             figures = np.concatenate([summary.origins, summary.sums, summary.products], axis=None)
             rounded = [f"{math.pi * figure:.7e}" for figure in figures + 0.0]
             return [summary.cases, summary.units, summary.unit_count, rounded]
+        case DistinctRows() if summary.weights is not None:
+            return [DistinctRows(summary.factors, summary.numbers, summary.counts), summary.weights]
+        case ColumnSummary():
+            return [summary.rows, summary.distinct, summary.whole, summary.groups]
+        case Distribution(spread=spread):
+            top = [[label_of(cell), rows] for cell, rows in summary.top]
+            return [summary.present, top, spread.order_statistics.at_rank if spread else None]
         case DistinctRows():
             labels = [[x.levels, x.codes.tolist()] for x in summary.factors.values()]
             return [labels, [x.tolist() for x in (*summary.numbers.values(), summary.counts)]]
@@ -89,6 +98,10 @@ def _measure(measured: Measured) -> object:
     def rounded(ends: Any) -> Any:
         return np.array([float(f"{end:.12e}") for end in ends])
 
+    if measured.lacking:
+        return [
+            _measure(Measured(x, measured.census)) for x in (measured.moments, measured.lacking)
+        ]
     groups = (measured.moments or {}).items()
     moments = {key: _moments(x, rounded(x.minimum), rounded(x.maximum)) for key, x in groups}
     return [measured.census.account, moments]

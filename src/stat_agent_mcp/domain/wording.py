@@ -30,7 +30,8 @@ def percents(*shares: float) -> list[str]:
 
 def points(difference: float) -> str:
     """A difference between two rates."""
-    return f"{plain(100 * difference)} points"
+    size = plain(100 * difference)
+    return f"{size} {'point' if size == '1' else 'points'}"
 
 
 def higher_or_lower(difference: float, written: Written = plain) -> str:
@@ -44,6 +45,8 @@ def range_of_differences(interval: Interval, written: Written = plain) -> str:
         if lower < 0 < upper:
             return f"{higher_or_lower(lower, written)} to {higher_or_lower(upper, written)}"
         near, far = sorted((lower, upper), key=abs)
+        if written is plain:
+            return f"{' to '.join(apart(abs(near), abs(far)))} {'lower' if far < 0 else 'higher'}"
         return f"{written(abs(near)).split()[0]} to {higher_or_lower(far, written)}"
     end = lower if upper is None else upper
     if end is None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
 from stat_agent_mcp.domain.checks import diagnostics
@@ -12,9 +13,12 @@ from stat_agent_mcp.domain.checks.structure import columns_to_sample, structure_
 from stat_agent_mcp.domain.checks.vetting import OnInvalid, refuse_secrets, vet
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import StatError
+from stat_agent_mcp.domain.filters import Filter
+from stat_agent_mcp.domain.procedures.designs import shown
 from stat_agent_mcp.domain.receipts import Receipt
 from stat_agent_mcp.domain.selection import Glimpse, RowArguments, Selection
 from stat_agent_mcp.domain.summarising.needs import SAMPLE_ROWS, Need, S, SampleOf, Summarised
+from stat_agent_mcp.domain.values import is_missing_number
 from stat_agent_mcp.domain.wire.models import parse
 from stat_agent_mcp.domain.wire.results import Analysis, Concern, Trace
 from stat_agent_mcp.ports.repository import Repository, Summaries
@@ -23,7 +27,7 @@ from stat_agent_mcp.use_cases.selecting import SelectRows
 Data = TypeVar("Data", bound=Summaries)
 Request = TypeVar("Request", bound=RowArguments)
 Result = TypeVar("Result", bound=Analysis)
-_MOST_TRIES = 3
+_MOST_TRIES, _MOST_SAMPLED_UNITS = 3, 500
 
 
 class Examination(Generic[Data]):
@@ -89,6 +93,22 @@ class Examination(Generic[Data]):
         need = SampleOf(stored=columns_to_sample(self.table, question), population=population)
         self.sample = Sample(self.summarise(need).summary, population)
         return structure_of(self.sample, question)
+
+    def whole_units(self, need: Need[Any], unit: str | None, units: int) -> Sample:
+        """The sample, or if that cuts through units, every row of some of the units in it."""
+        sample = self.sample
+        if unit is None or sample.share == 1:
+            return sample
+        room = sample.size * units // sample.population // 2
+        ids = dict.fromkeys(x for x in sample.cells[unit] if not is_missing_number(x))
+        chosen = [*map(shown, ids)][:: len(ids) // min(room + 1, _MOST_SAMPLED_UNITS) + 1]
+        cells: Glimpse = {name: [] for name in need.columns}
+        if chosen:
+            among = Filter.model_validate({"column": unit, "op": "in", "values": chosen})
+            selection = replace(self.selection, filters=(*self.selection.filters, among))
+            found = self.data.summarise(selection, SampleOf(stored=need.columns, population=0))
+            cells = found.summary if found.census.cases < sample.size else cells
+        return Sample(cells, sample.population)
 
 
 @contextmanager

@@ -4,11 +4,13 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from stat_agent_mcp.domain import describing
 from stat_agent_mcp.domain.charts import figures, kinds
 from stat_agent_mcp.domain.charts.drawing import ChartData
 from stat_agent_mcp.domain.charts.kinds import KINDS, KindName
 from stat_agent_mcp.domain.charts.specifications import Chart
 from stat_agent_mcp.domain.checks import diagnostics
+from stat_agent_mcp.domain.checks.caveats import assessed
 from stat_agent_mcp.domain.checks.vetting import OnInvalid
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.limits import Scope
@@ -20,14 +22,13 @@ from stat_agent_mcp.domain.summarising.summaries import Counts
 from stat_agent_mcp.domain.timeline import Period
 from stat_agent_mcp.domain.values import label_of
 from stat_agent_mcp.domain.wire.models import Many, Model, Name, Probability, Sparse, Value
-from stat_agent_mcp.domain.wire.results import Analysis, Illustrated, PValue, Trace
+from stat_agent_mcp.domain.wire.results import Analysis, Illustrated, PValue, ToolCall, Trace
 from stat_agent_mcp.ports.charts import Charts
 from stat_agent_mcp.ports.repository import Repository, Summaries
 from stat_agent_mcp.use_cases.examining import Examination, examining
 from stat_agent_mcp.use_cases.selecting import SelectRows
 
 _USUAL_ALPHA = 0.05
-_TOO_NARROW = "These intervals are then too narrow: use analyze_experiment with unit_column."
 _Groups = Annotated[
     Many[Value], Field(min_length=1, max_length=MAX_GROUPS), AfterValidator(all_different)
 ]
@@ -74,6 +75,7 @@ class PlotRequest(RowArguments):
 
 class PlotHeading(Model):
     kind: KindName
+    summary: str
     title: str
     note: str
     histogram: Sparse[figures.HistogramFigures] = None
@@ -101,6 +103,7 @@ class Plot:
             need, read = _count(rows, request)
             rows.vet(need, read, request.on_invalid, outcomes=())  # An id may well be an axis.
             sizes = kinds.ordered(need, read.summary, request.kind)
+            structure = rows.understand(describing.question_of(need, request.outcome_column), read)
             source = _CountedRows(rows, read.census.account)
             data = ChartData(source, need, sizes, request.alpha or _USUAL_ALPHA, request.period)
             drawing = KINDS[request.kind].draw(data)
@@ -108,8 +111,9 @@ class Plot:
             trace = rows.trace("plot", request.own_arguments(), evidence)
 
         chart = _scoped(drawing.chart, read.extraction.warnings())
-        warnings = [
+        remarks = [
             *rows.warnings,
+            *describing.of_rows(structure, has_errors=request.kind == "means"),
             *kinds.empty_groups(need, read.census, sizes),
             *diagnostics.lax_alpha(data.alpha),
             *drawing.warnings,
@@ -117,10 +121,10 @@ class Plot:
         ]
         return PlotResult(
             **dict(trace) | {request.kind: drawing.figures},
+            **assessed(drawing.summary, remarks, ToolCall.of("plot", request)),
             kind=request.kind,
             title=chart.title,
             note=chart.note,
-            warnings=warnings,
             image=self.charts.draw(chart),
         )
 
@@ -172,4 +176,4 @@ class _CountedRows:
 
     @property
     def glimpse(self) -> Glimpse:
-        return self.rows.glimpse
+        return self.rows.sample.cells

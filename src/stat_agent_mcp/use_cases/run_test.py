@@ -20,6 +20,7 @@ from stat_agent_mcp.domain.procedures.catalogue import CATALOGUE, procedure_name
 from stat_agent_mcp.domain.procedures.designs import SeveralGroups, shown
 from stat_agent_mcp.domain.selection import RowArguments
 from stat_agent_mcp.domain.summarising.needs import Summarised
+from stat_agent_mcp.domain.summarising.units import UnitMeansOf
 from stat_agent_mcp.domain.wire.models import Model, Name, Sparse, parse
 from stat_agent_mcp.domain.wire.results import Analysis, PValue, ToolCall, Trace
 from stat_agent_mcp.ports.repository import Repository, Summaries
@@ -78,7 +79,33 @@ class TestResult(Trace, Finding, Verdict, Analysis):
     assumptions: list[str]
 
     def p_values(self) -> Iterator[PValue]:
-        yield PValue(self.test_name, self.p_value, self.alpha)
+        procedure = parse(RunTestRequest, self.receipt.request, self.receipt.tool).procedure()
+        # The groups, their order and which outcome is the success show in the figures below.
+        incidental = {
+            "alpha",
+            "on_invalid",
+            "group_values",
+            "expected_proportions",
+            "success_value",
+        }
+        asked = frozenset(
+            str(value == "two_sided" if name == "alternative" else value)
+            for name, value in procedure
+            if name not in incidental
+        )
+        groups = frozenset(
+            (
+                x.group_value,
+                x.sample_size,
+                x.standard_deviation,
+                x.median,
+                frozenset((cell.value, cell.count) for cell in x.counts or ()),
+                x.successes and min(x.successes, x.sample_size - x.successes),
+            )
+            for x in self.group_summaries
+        )
+        subject = self.test_id, asked, groups, self.rows_included
+        yield PValue(self.test_name, self.p_value, self.alpha, subject)
 
 
 @dataclass(frozen=True)
@@ -100,13 +127,16 @@ class RunTest:
             trace = rows.trace("run_test", arguments, read)
             structure = rows.understand(sampling.question_of(test), read)
             finding = _concluded(test, read, structure)
+            sample = rows.sample
+            if isinstance(need, UnitMeansOf):
+                sample = rows.whole_units(need, need.unit, read.census.cases)
             remarks = [
                 *rows.warnings,
                 *structure,
                 *(uneven_missingness(read.census, need.by) if need.by else ()),
                 *diagnostics.lax_alpha(test.alpha),
                 *finding.warnings,
-                *sampling.remarks(test, read, rows.sample, rows.summarise),
+                *sampling.remarks(test, read, sample, rows.summarise),
                 *_stray_groups(test, read, finding, rows.summarise),
             ]
         call = ToolCall.of("run_test", request)

@@ -8,12 +8,12 @@ from stat_agent_mcp.domain.summarising.accounting import Census
 from stat_agent_mcp.domain.values import label_order, quoted
 
 _NOTABLE, _SURE = 0.01, 0.001
-_NOTABLE_GAP, _SERIOUS_GAP = 0.01, 0.02
+_NOTABLE_GAP, SERIOUS_GAP = 0.01, 0.02
 _FEWEST_CASES = 10
 
 
 def uneven_missingness(
-    census: Census, column: str, serious_gap: float = _SERIOUS_GAP
+    census: Census, column: str, serious_gap: float = SERIOUS_GAP, units: int | None = None
 ) -> Iterator[Caveat]:
     """Over every row. `serious_gap` is the least difference in shares that casts doubt."""
     tallies = census.tallies.get(column, {})
@@ -28,6 +28,8 @@ def uneven_missingness(
     deviance = (
         2 * examined @ (special.rel_entr(lost, overall) + special.rel_entr(1 - lost, 1 - overall))
     )
+    if units := units or census.units:  # A unit's rows may well go missing together.
+        deviance *= min(1, units / max(1, included.sum()))
     if (chance := special.chdtrc(len(groups) - 1, deviance)) >= _NOTABLE:
         return
     most, least = quoted(groups[lost.argmax()]), quoted(groups[lost.argmin()])

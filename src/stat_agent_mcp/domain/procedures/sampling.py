@@ -80,9 +80,7 @@ def remarks(
     sample = sample.expanded(test.count_column, SAMPLE_ROWS) if test.count_column else sample
     if not isinstance(found.summary, Totals):
         cells = sample.cells
-        if (
-            test.unit_column and sample.share == 1
-        ):  # Otherwise rows stand in, erring on the wide side.
+        if test.unit_column:
             cells = sample.by_unit(test.unit_column, need.numbers, need.labels, "mean")
         yield from test.diagnose(found, cells)
     elif isinstance(need, MomentsOf):  # Totals do not show an outlier.

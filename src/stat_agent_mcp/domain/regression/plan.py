@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import Any, Self
 
 from stat_agent_mcp.domain import values
+from stat_agent_mcp.domain.checks.question import Outcome, Question, Role
 from stat_agent_mcp.domain.errors import invalid_request
 from stat_agent_mcp.domain.regression.needs import DistinctRowsOf
 from stat_agent_mcp.domain.regression.specification import MAX_NUMERIC_TERMS, Specification
@@ -82,11 +83,52 @@ class ModelPlan:
     @property
     def rows_need(self) -> DistinctRowsOf:
         labels = _distinct([*self.categories(None), *self.units(None)])
-        return DistinctRowsOf(numbers=self.numbers, categories=labels)
+        return DistinctRowsOf(numbers=self.numbers, categories=labels, **self.multipliers)
+
+    @property
+    def multipliers(self) -> dict[str, Any]:
+        """A need's `count` and `weight`."""
+        return {
+            "count": self.specification.count_column,
+            "weight": self.specification.weight_column,
+        }
+
+    def question(self) -> Question:
+        spec = self.specification
+        terms = [
+            x
+            for x in explanatory_columns(spec)
+            if x not in (*spec.instruments, *spec.fixed_effects)
+        ]
+        return Question(
+            outcomes=(Outcome(spec.outcome_column, spec.has_binary_outcome),),
+            categories=tuple(x for x in terms if x in self.categorical),
+            numbers=tuple(x for x in terms if x not in self.categorical),
+            controls=tuple(spec.fixed_effects),
+            used=tuple(spec.instruments),
+            unit=spec.cluster_column or spec.random_intercept,
+            count=spec.count_column,
+            weight=spec.weight_column,
+            remedy=self._remedy,
+        )
+
+    def _remedy(self, role: Role, column: str, is_crossed: bool) -> dict[str, str | None] | None:
+        spec = self.specification
+        if role == "count":
+            return {"count_column": column}
+        if spec.model == "mixed":
+            return None
+        if role == "unit":
+            return {"cluster_column": column, "standard_errors": None}
+        return {"weight_column": column} | (
+            {"standard_errors": None} if spec.errors == "classical" else {}
+        )
 
     def arguments(self) -> dict[str, Any]:
         """The arguments that fit this same model."""
-        return self.specification.model_dump(exclude_none=True) | {
+        spec = self.specification
+        idle = set() if spec.may_nest_effects else {"count_nested_effects"}
+        return spec.model_dump(exclude_none=True, exclude=idle) | {
             "categorical": list(self.categorical)
         }
 

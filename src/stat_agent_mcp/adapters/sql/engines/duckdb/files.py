@@ -1,7 +1,6 @@
 """Data files as tables: each is a view of the Parquet file that it was prepared as."""
 
 import glob
-import uuid
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -115,7 +114,7 @@ class FilesSession(DuckDbSession):
         drawn = self.connection.sql(
             f"{self._scan(table.name)} WHERE {is_drawn(_ROW_NUMBER, share)}"
         )
-        self.connection.register(name := uuid.uuid4().hex, drawn)
+        self.connection.register(name := f"{table.name} (a sample)", drawn)
         return replace(relation, source=self.qualified(name)).select(values)
 
     def reading(self, table: Table) -> dict[str, Any]:
