@@ -12,6 +12,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 
 MOVED = {
+    "_retired": "domain.checks.diagnostics",
     "adapters.charts.painter": ".fonts",
     "adapters.cli.terminal": ".rendering",
     "adapters.cli.tool_commands": ".commands",

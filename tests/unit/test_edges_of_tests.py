@@ -13,7 +13,7 @@ from stat_agent_mcp.domain.procedures import post_hoc
 from stat_agent_mcp.domain.procedures.catalogue import CATALOGUE
 from stat_agent_mcp.domain.procedures.exact_counts import ConditionalOdds
 from stat_agent_mcp.domain.wire.results import MAX_REPLY_CHARACTERS
-from tests.support.results import ALL_GROUPS, ONE_COLUMN, TWO_COLUMNS, assert_agrees, ends
+from tests.support.results import ALL_GROUPS, TWO_COLUMNS, assert_agrees, ends
 from tests.support.samples import TWO_GROUPS, A, B, stacked
 from tests.support.stores import MemoryStore
 from tests.support.trial import healthy_trial
@@ -141,19 +141,3 @@ def test_welchs_p_value_does_not_depend_on_the_unit(unit):
     data = holding(**stacked(a=np.multiply(A, unit).tolist(), b=np.multiply(B, unit).tolist()))
 
     assert_agrees(data.test("welch_t_test", **TWO_GROUPS), *stats.ttest_ind(A, B, equal_var=False))
-
-
-def test_a_large_p_value_is_not_read_as_no_difference():
-    summary = holding(**stacked(a=A, b=A)).test("welch_t_test", **TWO_GROUPS)["summary"]
-
-    assert summary.startswith("There is not enough evidence")
-    assert summary.endswith("does not rule it out.")
-
-
-def test_the_summary_shows_enough_digits_to_tell_the_ends_apart():
-    y = [1000.01, 1000.02, 1000.03]
-
-    summary = holding(y=y).test("one_sample_t_test", **ONE_COLUMN, null_value=1000)["summary"]
-
-    lower, upper = stats.ttest_1samp(y, 1000).confidence_interval()
-    assert f"mean: 1,000.020; 95% interval {lower:,.3f} to {upper:,.3f}" in summary

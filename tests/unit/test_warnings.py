@@ -36,44 +36,44 @@ RANKS, ANOVA = ("mann_whitney_u_test", TWO_GROUPS), ("one_way_anova", ALL_GROUPS
 PAIRED = ("paired_t_test", TWO_COLUMNS)
 TWO_SPREADS = stacked(a=bell(60), b=bell(60, 3))
 
-# The call, its data, a phrase of the warning, and the better call that the warning names.
+# The call, its data, a phrase of the warning, and one of its advice.
 FIRING = {
-    "one outlier": (WELCH, against_a_bell([*bell(60), 40]), "An outlier", "mann_whitney_u_test"),
-    "an outlier past the glimpse": (
+    "one outlier": (WELCH, against_a_bell([*bell(60), 40]), "An outlier", "where"),
+    "an outlier past the first rows": (
         WELCH,
         against_a_bell([*bell(3000), 49854]),
         "49,854",
-        "mann_whitney_u_test",
+        "where",
     ),
     "a placeholder that dwarfs the rest": (
         WELCH,
         against_a_bell([*bell(60), 1e15]),
         "An outlier",
-        "mann_whitney_u_test",
+        "where",
     ),
     "outliers that share the variance": (
         WELCH,
         against_a_bell(bell(3000) + [9999] * 20),
         "A few outliers",
-        "mann_whitney_u_test",
+        "where",
     ),
-    "outliers in a group past the glimpse": (
+    "outliers in a group past the first rows": (
         WELCH,
         stacked(a=bell(1500), b=bell(1500) + [9999] * 12),
         "A few outliers",
-        "mann_whitney_u_test",
+        "where",
     ),
     "outliers on both sides": (
         WELCH,
         against_a_bell([*bell(30), -50, 50]),
         "A few outliers",
-        "mann_whitney_u_test",
+        "where",
     ),
     "an outlier among groups": (
         ANOVA,
         stacked(a=[*bell(60), 9], b=bell(60, 1.5)),
         "An outlier",
-        "kruskal_wallis_test",
+        "Check it",
     ),
     "an outlier in a correlation": (
         ("pearson_correlation", TWO_COLUMNS),
@@ -85,13 +85,13 @@ FIRING = {
         PAIRED,
         side_by_side(bell(41), [*bell(40), 30]),
         "An outlier",
-        "wilcoxon_signed_rank_test",
+        "Check it",
     ),
     "skew": (
         WELCH,
         stacked(a=[y**2 for y in bell(60)], b=[y**2 for y in bell(62)]),
         "skewed",
-        "mann_whitney_u_test",
+        "rough",
     ),
     "unequal variances": (STUDENT, TWO_SPREADS, "unequal variances", "welch_t_test"),
     "unequal variances among groups": (ANOVA, TWO_SPREADS, "unequal variances", "welch_anova"),
@@ -108,7 +108,7 @@ FIRING = {
         "two_proportion_z_test",
     ),
     "binary pairs": (PAIRED, side_by_side(flags(20, 20), flags(10, 30)), "binary", "mcnemar_test"),
-    "a small sample": (WELCH, against_a_bell(bell(29)), "small", "mann_whitney_u_test"),
+    "a small sample": (WELCH, against_a_bell(bell(29)), "small", "roughly normal"),
     "tiny groups under Welch": (
         ("welch_anova", ALL_GROUPS),
         against_a_bell(bell(4)),
@@ -176,7 +176,7 @@ FIRING = {
         WELCH,
         against_a_bell(bell(60)) | {"user_id": [*range(40)] * 3},
         "'user_id' repeats",
-        "one row per unit",
+        "unit_column",
     ),
     "an id as the outcome": (
         ("one_sample_t_test", {"outcome_column": "order_id", "null_value": 0}),
@@ -200,7 +200,7 @@ FIRING = {
 
 
 @pytest.mark.parametrize(("call", "columns", "phrase", "better"), FIRING.values(), ids=FIRING)
-def test_a_fault_gets_one_warning_that_names_a_better_call(call, columns, phrase, better):
+def test_a_fault_gets_one_warning_that_says_what_to_do(call, columns, phrase, better):
     test_id, arguments = call
 
     [warning] = holding(**columns).test(test_id, **arguments)["warnings"]
@@ -219,7 +219,7 @@ def test_every_documented_example_is_silent_on_healthy_data(store, test_id):
 HEALTHY = {
     "normal": lambda rng: (rng.normal(size=40), rng.normal(size=40)),
     "a small, wide group": lambda rng: (rng.normal(0, 10, 40), rng.normal(size=400)),
-    "sorted past the glimpse": lambda rng: (np.sort(rng.normal(size=4000)), rng.normal(size=40)),
+    "sorted past the first rows": lambda rng: (np.sort(rng.normal(size=4000)), rng.normal(size=40)),
     "ratings": lambda rng: rng.integers(1, 6, (2, 50)),
     "mild skew in many rows": lambda rng: rng.gamma(4, size=(2, 400)),
 }

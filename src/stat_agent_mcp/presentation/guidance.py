@@ -32,6 +32,10 @@ def questions() -> str:
     return "\n".join(f"{test_id}: {test.guide.question}" for test_id, test in CATALOGUE.items())
 
 
+def exclusions() -> str:
+    return "\n".join(f"{test_id}: not for {t.guide.when_not}." for test_id, t in CATALOGUE.items())
+
+
 def takers(argument: str) -> str:
     """Which tests take an argument, where they are few. A refusal tells of the rest."""
     taking = [test_id for test_id, test in CATALOGUE.items() if argument in test.model_fields]

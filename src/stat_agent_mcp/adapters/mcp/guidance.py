@@ -75,6 +75,7 @@ async def get_prompt(
             types.INVALID_PARAMS, f"The one prompt is {_PROMPT.name}, and it needs a question."
         )
     steps, tests = guidance.instructions(_routes(tools_of("core"))), guidance.questions()
-    text = f"{question}\n\nAnswer from my data.\n{steps}\n\nThe tests:\n{tests}"
+    text = f"{question}\n\nAnswer from my data.\n{steps}\n\nThe tests:\n{tests}\n\n"
+    text += guidance.exclusions()
     message = types.PromptMessage(role="user", content=types.TextContent(type="text", text=text))
     return types.GetPromptResult(description=_PROMPT.description, messages=[message])

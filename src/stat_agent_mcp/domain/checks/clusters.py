@@ -6,7 +6,7 @@ that its numbers are mere names, so that the outcome does not rise or fall along
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -79,6 +79,11 @@ class Candidate:
         terms = [*self.fit.terms.T, *self.fit.basis.T[1:]]
         shared = (x for x in terms if self.clusters.chance(x) < 5 * _SURE / len(terms) * 2)
         return max(map(self.clusters.correlation, shared), default=0)
+
+    @property
+    def is_crossed(self) -> bool:
+        """Whether a cluster has rows in several groups."""
+        return self.fit.levels > 1 and abs(within(self.fit.terms, self.clusters.codes)).max() > 1e-9
 
     @cached_property
     def likeness(self) -> float:
@@ -220,11 +225,12 @@ def repeated_units(
         yield _caveat(max(rivals, key=lambda x: (x.clusters.count, x.column.name)), question)
     elif named := [x for x in found if _is_named_as_units(x)]:
         column = named[0].column.name
+        changes = question.remedy("unit", column, named[0].is_crossed)
         yield Caveat(
-            f"Column {quoted(column)} repeats, but these rows give no sign that it makes the "
-            "p-value too small. If each value is one person or unit, allow for that all the same.",
+            f"Column {quoted(column)} repeats, though these rows give no sign that this makes the "
+            f"p-value too small. If each value is one person or unit: {_advice(changes).lower()}",
             code="repeated_units",
-            changes=question.remedy("unit", column, named[0].nesting < 1 - 1e-9),
+            changes=changes,
         )
 
 
@@ -265,12 +271,16 @@ def _is_named_as_units(found: Candidate) -> bool:
     return may_name_a_unit(found.column.name) and found.clusters.size <= found.clusters.count
 
 
+def _advice(changes: Mapping[str, object] | None) -> str:
+    argument = next(iter(changes or ()), None)
+    return f"Pass it as {argument}." if argument else "Give this analysis one row per unit."
+
+
 def _caveat(found: Candidate, question: Question) -> Caveat:
     name, effect = quoted(found.column.name), found.design_effect
-    changes = question.remedy("unit", found.column.name, found.nesting < 1 - 1e-9)
+    changes = question.remedy("unit", found.column.name, found.is_crossed)
     seen = f"Column {name} repeats, with about {plain(found.clusters.size, 2)} rows for each value"
-    argument = next(iter(changes or ()), None)
-    fix = f"Pass it as {argument}." if argument else "Give this analysis one row per unit."
+    fix = _advice(changes)
     if not found.is_serious:
         effect_is = "That does not make the p-value much too small here, but may make it too large."
         if found.nesting > _NESTED:

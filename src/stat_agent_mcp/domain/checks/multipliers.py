@@ -62,9 +62,9 @@ def _could_count(column: SampledColumn, sample: Sample) -> bool:
     if not column.is_whole or np.nanmin(column.numbers) < 0 or np.nanmax(column.numbers) < 2:
         return False
     span = np.nanmax(column.numbers) - np.nanmin(column.numbers) + 1
-    numbers_the_rows = span == column.distinct == sample.size
+    is_an_id = span == column.distinct and not np.ptp(np.bincount(column.codes + 1)[1:])
     is_varied = column.distinct > min(sample.size / 4, 10)
-    return may_name_a_count(column.name) or (is_varied and not numbers_the_rows)
+    return may_name_a_count(column.name) or (is_varied and not is_an_id)
 
 
 def _is_tally(sample: Sample, question: Question, count: SampledColumn) -> bool:

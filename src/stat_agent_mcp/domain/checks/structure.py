@@ -37,7 +37,9 @@ def structure_of(sample: Sample, question: Question) -> list[Caveat]:
 
 
 def _caveats(sample: Sample, question: Question) -> Iterator[Caveat]:
-    if question.count:
+    skipped = [x for x in question.columns if x not in question.controls]
+    if question.count:  # Once rows are repeated, whatever tells them apart would pass for a unit.
+        skipped += [x.name for x in sample.besides(skipped) if x.distinct > sample.size / 2]
         sample = sample.expanded(question.count, SAMPLE_ROWS)
     elif not question.weight and (tally := list(counts_not_rows(sample, question))):
         yield from tally  # The other checks would take its rows for cases too.
@@ -48,12 +50,12 @@ def _caveats(sample: Sample, question: Question) -> Iterator[Caveat]:
     if not question.weight:
         yield from weights_ignored(sample, question, fits)
     # A fixed effect takes out a unit's level but not its drift, and a time may be a predictor.
-    unused = sample.besides([x for x in question.columns if x not in question.controls])
+    unused = sample.besides(skipped)
     times = [
         *sample.besides(question.columns),
         *(sample[x] for x in (*question.numbers, question.unit) if x),
     ]
-    units = [] if question.count else list(repeated_units(sample, question, fits, unused))
+    units = list(repeated_units(sample, question, fits, unused))
     is_clustered = any(caveat.doubt for caveat in units)
     series = dict(
         serial_dependence(sample, fits, times, counters=not is_clustered and not question.unit)

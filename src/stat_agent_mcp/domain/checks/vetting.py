@@ -104,7 +104,7 @@ def _require_numbers(column: str, cells: NumberCensus) -> None:
         raise StatError(
             Code.INCOMPATIBLE_COLUMN_TYPE,
             f"Column {quoted(column)} holds no numbers, only other values{example}. Choose a "
-            "numeric column, or a method for categories, such as a test of proportions.",
+            "numeric column, or compare categories with two_proportion_z_test or chi_square_test.",
         )
 
 
