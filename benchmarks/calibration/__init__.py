@@ -1,0 +1,1 @@
+"""How often the analyses err on simulated data, against bounds. See docs/calibration.md."""
