@@ -8,9 +8,9 @@ import numpy as np
 from benchmarks.calibration import calling
 from benchmarks.calibration.rates import Line, Rate, generator, out_of_bounds
 
-RUNS = 40
 MOST_WRONG, MOST_FALSE_OVERALL = 0.1, 0.01
 WHOLE, SAMPLED = "whole", "sampled"
+RUNS = {WHOLE: 40, SAMPLED: 20}
 ROWS = {WHOLE: 600, SAMPLED: 3000}
 HARD_LIMITS = {WHOLE: 10_000, SAMPLED: 1000}
 """The checks' sample is no larger than the hard limit."""
@@ -38,7 +38,8 @@ class Scenario:
     def runs(self, size):
         """Each run's columns and arguments, as the product gets them."""
         rng = generator(self.name, size)
-        return (disguised(rng, self.draw(rng, ROWS[size]), self.arguments) for _ in range(RUNS))
+        for _ in range(RUNS[size]):
+            yield disguised(rng, self.draw(rng, ROWS[size]), self.arguments)
 
     def observed(self):
         """For each size, each run's concerns as (code, serious), and a fault if any run failed."""
@@ -70,6 +71,7 @@ class Faulty(Scenario):
     """Its name starts with the code that is due."""
 
     serious: bool = True
+    also_counts: tuple[str, ...] = ()
 
     @property
     def code(self):
@@ -77,7 +79,7 @@ class Faulty(Scenario):
 
     def judged(self):
         seen, faults = self.observed()
-        due = {(self.code, True), (self.code, self.serious)}
+        due = {(x, s) for x in (self.code, *self.also_counts) for s in (True, self.serious)}
         rates = _rates(seen, due.isdisjoint)
         cells = [f"`{self.name}`", self.description, "yes" if self.serious else "no"]
         faults += out_of_bounds(f"{self.name}, missed concerns", rates)

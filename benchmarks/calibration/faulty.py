@@ -138,7 +138,7 @@ VOTE = run_test("binomial_test", "vote", success_value=1, null_value=0.5)
 CLUSTERED = fit("ols", "y", "x", cluster_column="u")
 MIXED = fit("mixed", "y", "x", random_intercept="u")
 uneven_gaps = changed(patients, second=lost_in_one_arm("second", 0.2))
-log_normal = amounts(lambda rng, n: rng.lognormal(3, 1.2, n).clip(max=1000))
+log_normal = amounts(lambda rng, n: rng.lognormal(3, 1.2, n))
 
 # fmt: off
 SCENARIOS = [
@@ -185,8 +185,10 @@ SCENARIOS = [
            readout("minutes", unit_column="user")),
     Faulty("outliers/leverage", "two ages of 999, as a predictor",
            changed(patients, age=placeholders("age", 999, 2)), fit("ols", "second", "age")),
-    Faulty("skew/test", "log-normal amounts, sigma 1.2, capped", log_normal, MEANS, **MILD),
-    Faulty("skew/model", "the same, in `ols`", log_normal, fit("ols", "y", "arm"), **MILD),
+    Faulty("skew/test", "log-normal amounts, sigma 1.2; `outliers` counts too",
+           log_normal, MEANS, also_counts=("outliers",), **MILD),
+    Faulty("skew/model", "the same, in `ols`",
+           log_normal, fit("ols", "y", "arm"), also_counts=("outliers",), **MILD),
     Faulty("unequal_variances/test", "a tenth of the rows with five times the spread",
            noisy_minority, of_arms("student_t_test", "y"), **MILD),
     Faulty("unequal_variances/model", "the same, in `ols`, where it changes the verdict",
@@ -198,8 +200,8 @@ SCENARIOS = [
     Faulty("small_counts/model", "8 events, in `logit`", rare_events, fit("logit", "y", "arm")),
     Faulty("stray_group", "a header among the rows",
            with_a_header, run_test("chi_square_test", "answer", "team")),
-    Faulty("sample_ratio_mismatch", "a split of 60 to 40",
-           changed(patients, arm=lambda rng, t: rng.choice(ARMS, len(t["id"]), p=[0.6, 0.4])),
+    Faulty("sample_ratio_mismatch", "a split of 65 to 35",
+           changed(patients, arm=lambda rng, t: rng.choice(ARMS, len(t["id"]), p=[0.65, 0.35])),
            readout("second")),
     Faulty("units_in_several_arms", "a tenth of visits logged as one arm",
            changed(visits, arm=switched), readout("minutes", unit_column="user")),

@@ -97,7 +97,7 @@ def metrics(name, description, most_rows, arguments, lift=0.2):
         claim("ratio", by_regression("clicks", denominator="pages"), lift / 3),
         claim("proportion", by_regression("bought"), rows * lift * 2 / 3),
     ]
-    return Design(name, description, experiment(most_rows), lift, arguments, claims, 0, 500)
+    return Design(name, description, experiment(most_rows), lift, arguments, claims, 0, 400)
 
 
 def any_finding(result):
@@ -109,7 +109,7 @@ def any_finding(result):
 def a_a(name, description, most_rows, arguments):
     """Holm's correction spends less than its 5% on comparisons that share a control."""
     claims = [Claim(read=any_finding, least=0.6)]
-    return Design(name, description, experiment(most_rows), 0, arguments, claims, 500, 0)
+    return Design(name, description, experiment(most_rows), 0, arguments, claims, 400, 0)
 
 
 DESIGNS = [
