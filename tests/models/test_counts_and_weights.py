@@ -89,7 +89,12 @@ def test_any_counts_give_the_result_of_the_expanded_table(call, counts, is_summa
 
     assert_same_answer(counted, expected)
     if counted["status"] == "success" and not is_summarised:
-        assert counted["result"]["warnings"] == expected["result"]["warnings"]
+        # In the expanded table, the copies of a row rightly look like one unit's rows.
+        own, expanded_ones = (
+            [x for x in reply["result"]["warnings"] if "repeats" not in x]
+            for reply in (counted, expected)
+        )
+        assert own == expanded_ones
 
 
 @pytest.mark.parametrize("call", LINEAR_CALLS, ids=str)

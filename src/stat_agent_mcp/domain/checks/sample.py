@@ -1,6 +1,6 @@
 """A random sample of a table's rows, as arrays for the checks."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
@@ -16,8 +16,10 @@ _PROBES = 20
 
 class SampledColumn:
     def __init__(self, name: str, cells: Sequence[object]) -> None:
-        self.name, self._cells = name, cells
-        self._is_plain = set(map(type, cells)) <= _PLAIN
+        kinds = set(map(type, cells))
+        if not all(issubclass(kind, Hashable) for kind in kinds):  # A frame may hold lists.
+            cells = [cell if isinstance(cell, Hashable) else str(cell) for cell in cells]
+        self.name, self._cells, self._is_plain = name, cells, kinds <= _PLAIN
 
     @cached_property
     def _factorised(self) -> tuple[Any, Any]:
@@ -74,7 +76,8 @@ class SampledColumn:
             return self.numbers
         codes, found = self._factorised
         stamps = pd.to_datetime(found.astype(str), format="ISO8601", errors="coerce", utc=True)
-        seconds = (stamps - pd.Timestamp(0, tz="UTC")).total_seconds()
+        moments = stamps.tz_localize(None).to_numpy().astype("datetime64[s]")
+        seconds = np.where(np.isnat(moments), np.nan, moments.astype(float))
         return np.asarray(np.append(seconds, np.nan)[codes])
 
     @cached_property
