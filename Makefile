@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: demo test quick lint docs benchmark
+.PHONY: demo test quick lint docs benchmark calibration
 
 demo: $(INSTALLED)  ## Analyse the demo data through a real MCP client and server.
 	@$(BIN)/stat-agent-mcp demo
@@ -26,6 +26,9 @@ docs: $(INSTALLED)  ## Rewrite the reference that derives from the catalogue.
 benchmark: $(INSTALLED)  ## Time the server beside its peers.
 	eval "$$(.ci/services start postgres)" && $(BIN)/python -m benchmarks.speed; \
 	  status=$$?; .ci/services stop postgres; exit $$status
+
+calibration: $(INSTALLED)  ## Measure error rates on simulated data, and fail if one is out of bounds.
+	$(BIN)/python -X utf8 -m benchmarks.calibration $(CALIBRATION_FLAGS)
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv $(VENV)

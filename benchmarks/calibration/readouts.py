@@ -112,9 +112,24 @@ def a_a(name, description, most_rows, arguments):
     return Design(name, description, experiment(most_rows), 0, arguments, claims, 400, 0)
 
 
+def unflagged_finding(result):
+    is_flagged = any(x.serious and x.code == "repeated_units" for x in result.concerns)
+    return Answer(1) if is_flagged else any_finding(result)
+
+
 DESIGNS = [
     metrics("readout/rows", "450 users in three arms, a row each; +20%", 1, READOUT),
     metrics("readout/units", "the same, 1 to 3 rows each, with `unit_column`", 3, BY_USER),
     a_a("a_a/rows", "any of 10 comparisons, after Holm's correction", 1, READOUT),
     a_a("a_a/units", "the same, with `unit_column`", 3, BY_USER),
+    Design(
+        "a_a/units_ignored",
+        "1 to 5 rows each, without `unit_column`; findings with no serious concern",
+        experiment(5),
+        0,
+        READOUT,
+        [Claim(read=unflagged_finding, least=0)],
+        null_runs=60,
+        effect_runs=0,
+    ),
 ]
