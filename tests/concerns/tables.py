@@ -74,6 +74,17 @@ def launch_by_event(rng):
     return {"c1": dates(60)[day], "g": arms(day >= 30), "y": 0.02 * day + rng.normal(size=3000)}
 
 
+def ramp(rng):
+    """A tenth got the change in a good first week, and half in a poor second one."""
+    day = rng.integers(0, 14, 4000)
+    is_treated = rng.random(4000) < np.where(day < 7, 0.1, 0.5)
+    return {
+        "c1": dates(14)[day],
+        "g": arms(is_treated),
+        "y": rng.binomial(1, np.where(day < 7, 0.3, 0.1)),
+    }
+
+
 def walks(rng):
     return {"c1": dates(200), "x": drifting(rng, 200, 1), "y": drifting(rng, 200, 1)}
 
@@ -191,6 +202,7 @@ FAULTY = {
         "serial_dependence",
         None,
     ),
+    "a ramp-up": (ramp, RATES, "uneven_allocation", None),
     "two random walks": (walks, PEARSON, "serial_dependence", None),
     "a table of counts": (tally, CHI, "counts_not_rows", {"count_column": "c2"}),
     "weights scaled to one": (poll, ONE, "weights_ignored", {"weight_column": "c1"}),

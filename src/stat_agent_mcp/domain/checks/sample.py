@@ -18,7 +18,7 @@ class SampledColumn:
     def __init__(self, name: str, cells: Sequence[object]) -> None:
         kinds = set(map(type, cells))
         if not all(issubclass(kind, Hashable) for kind in kinds):  # A frame may hold lists.
-            cells = [cell if isinstance(cell, Hashable) else str(cell) for cell in cells]
+            cells = [cell if isinstance(cell, Hashable) else None for cell in cells]
         self.name, self._cells, self._is_plain = name, cells, kinds <= _PLAIN
 
     @cached_property

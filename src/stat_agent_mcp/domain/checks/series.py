@@ -1,4 +1,4 @@
-"""Finding rows that are a series in time, whose trend or autocorrelation the method ignores."""
+"""Finding what time does to a comparison: a trend, autocorrelation, or a split that changed."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from functools import cached_property
 
 from stat_agent_mcp.domain.checks.caveats import Caveat
 from stat_agent_mcp.domain.checks.clusters import MATERIAL_DESIGN_EFFECT, Clusters
-from stat_agent_mcp.domain.checks.residuals import Residuals, indicators, orthonormal
+from stat_agent_mcp.domain.checks.residuals import Residuals, indicators, orthonormal, within
 from stat_agent_mcp.domain.checks.sample import Sample, SampledColumn
 from stat_agent_mcp.domain.libraries import np, special
 from stat_agent_mcp.domain.names import may_name_a_time
@@ -19,6 +19,8 @@ _MOST_PERIODS = 200
 """Scattered moments are gathered into this many stretches of time."""
 _CHANCE, _CHANCE_FOR_A_COUNTER = 0.005, 0.0001
 _SORTED = 0.9
+_UNEVEN = 0.04
+"""The share of a group's variance that lies between periods if they split 40:60 and 60:40."""
 _MOST_BLOCKS = 12
 
 
@@ -102,6 +104,42 @@ def serial_dependence(
             if line and (caveat := _caveat(line)):
                 yield column.name, caveat
                 return
+
+
+def uneven_allocation(
+    fits: Sequence[Residuals], columns: Sequence[SampledColumn]
+) -> Iterator[Caveat]:
+    """A split that changed over time, as in a ramp-up, while the outcome changed too."""
+    for column in sorted(columns, key=lambda x: x.name):
+        is_time = column.is_date or (column.distinct > 1 and may_name_a_time(column.name))
+        if is_time and any(_pooling_misleads(column, fit) for fit in fits if fit.levels > 1):
+            name = quoted(column.name)
+            yield Caveat(
+                f"The split between the groups changes with {name}, and so does the outcome, so "
+                "pooling mixes the two (Simpson's paradox). Compare within a stretch of time in "
+                "which the split was steady, chosen with where.",
+                f"the split between the groups changes with {name}",
+                "uneven_allocation",
+            )
+            return
+
+
+def _pooling_misleads(column: SampledColumn, fit: Residuals) -> bool:
+    """Whether comparing within periods moves an estimate by a standard error, and not by chance."""
+    places = column.codes[fit.rows] + 1
+    if column.is_date or column.is_numeric:
+        places = np.unique(column.times[fit.rows], return_inverse=True)[1]
+    count = places.max() + 1
+    periods = Clusters(places * min(count, _MOST_BLOCKS) // count)
+    if not 1 < periods.count < periods.n / 5 or periods.chance(fit.errors) > _CHANCE:
+        return False
+    for term, inside in zip(fit.terms.T, within(fit.terms, periods.codes).T, strict=True):
+        kept = float(inside @ inside)
+        if 0.1 < kept < 1 - _UNEVEN and periods.chance(term) < _CHANCE_FOR_A_COUNTER:
+            shift = abs(inside @ fit.errors) / kept / fit.errors.std()
+            if shift > max(1, 3 * math.sqrt(1 / kept - 1)):
+                return True
+    return False
 
 
 def _timeline(
