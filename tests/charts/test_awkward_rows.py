@@ -113,9 +113,11 @@ def test_groups_are_drawn_as_asked_and_an_empty_one_is_named(store):
 
 
 def test_means_of_repeated_users_carry_a_warning(store):
-    result = plot(store.holding(y=list(range(20)), user_id=list(range(5)) * 4), "means")
+    users = [row % 20 for row in range(80)]
+    data = store.holding(y=[user * 7 % 20 + row / 80 for row, user in enumerate(users)], who=users)
 
-    assert "too narrow" in result["warnings"][0]
+    assert "'who' repeats" in plot(data, "means")["warnings"][0]
+    assert plot(data, "histogram")["warnings"] == []
 
 
 @pytest.mark.parametrize(("kind", "groups"), [("trend", 8), ("histogram", 8), ("box", 40)])

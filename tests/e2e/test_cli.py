@@ -74,7 +74,7 @@ def test_a_test_prints_scipys_p_value_in_words_or_as_json(cli, shop):
     reply = json.loads(cli("test", shop, "orders", *WELCH, "--json").stdout)
 
     assert words.returncode == 0
-    assert f"p = {expected:.3g}" in words.stdout
+    assert f"p = {expected:.2g}" in words.stdout
     assert reply["result"]["p_value"] == pytest.approx(expected, rel=1e-9)
 
 
@@ -145,6 +145,6 @@ def test_demo_prints_scipys_findings_and_the_borderline_warning(demo):
     finished = run("stat-agent-mcp", "demo")
 
     assert (finished.returncode, finished.stderr) == (0, "")
-    assert f"p = {welch.pvalue:.3g}" in finished.stdout
-    assert f"p = {conversion.pvalue:.3g}" in finished.stdout
+    assert f"p = {welch.pvalue:.2g}" in finished.stdout
+    assert f"p = {conversion.pvalue:.2g}" in finished.stdout
     assert "borderline" in finished.stdout

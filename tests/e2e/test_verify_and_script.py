@@ -263,7 +263,7 @@ def test_other_wording_and_versions_are_shown_but_change_nothing(desk, welch):
 
     assert code == 0
     assert "scipy 0.1 is now" in said
-    assert "The summary now reads: There is evidence" in said
+    assert "The summary now reads: 'y' is lower" in said
 
 
 @pytest.mark.parametrize(

@@ -114,7 +114,7 @@ def test_metrics_that_cannot_be_tested_say_why_and_spare_the_others(store):
             {"unit_column": "user", "metrics": [{"column": "spend", "covariate_column": "pages"}]},
             "summed per unit",
         ),
-        (visits(), {}, "pass it as unit_column"),
+        (visits(), {}, "Pass it as unit_column"),
         (visits(), {"unit_column": "user", "max_rows": 400}, "cuts through units"),
         (USERS, {"metrics": [{"column": "pages", "success_value": 1}]}, "counts as a failure"),
         (

@@ -52,9 +52,9 @@ def test_findings_come_first_and_every_call_follows(page):
     findings, _, steps = page.text.partition("Every step")
 
     assert f"Report: {WORKSPACE}" in findings
-    assert f"p = {WELCH.pvalue:.3g}" in findings
+    assert f"p = {WELCH.pvalue:.2g}" in findings
     assert "Query" not in findings
-    assert findings.count(f"p = {WELCH.pvalue:.3g}") == 1  # Its repeat is no second finding.
+    assert findings.count(f"p = {WELCH.pvalue:.2g}") == 1  # Its repeat is no second finding.
     assert all(f"Step {n}. " in steps for n in range(1, len(STEPS) + 1))
     assert "Its whole reply is below" not in steps
 

@@ -12,7 +12,8 @@ def reference():
         "<!-- Written by `make docs` from the catalogue. -->\n# The tests\n\n"
         "Conventions are R's. Every test also takes `alpha`, `on_invalid`, the "
         "[row arguments](data.md) and, where it has a sound form for them, "
-        "[units, counts and weights](data.md#units-counts-and-weights).\n\n| `test_id` | Question |\n|---|---|\n"
+        "[units, counts and weights](data.md#units-counts-and-weights)."
+        "\n\n| `test_id` | Question |\n|---|---|\n"
         f"{''.join(rows)}\n" + "\n".join(map(page, CATALOGUE.values()))
     )
 

@@ -66,7 +66,7 @@ def test_a_call_is_one_span_in_the_clients_trace_with_its_statements_under_it(tr
 
     assert (span.parent, span.attributes["stat_mcp.outcome"]) == (CLIENTS_SPAN, "success")
     assert {x.name for x in statements} == {"query sqlite"}
-    assert {x.attributes["stat_mcp.sql_hash"] for x in statements} == set(
+    assert {x.attributes["stat_mcp.sql_hash"] for x in statements} > set(
         map(hashed, reply["result"]["receipt"]["sql"])
     )
     assert all(span.start <= x.start <= x.end <= span.end for x in statements)

@@ -6,13 +6,15 @@ from tests.support.trial import healthy_trial
 STORES = ["sqlite", "parquet", "postgres", "mysql"]
 
 
-def test_the_steps_are_the_statements_of_the_receipt(store):
+def test_the_steps_are_the_statements_of_the_receipt_and_of_the_checks(store):
     trial, steps = store.holding(**healthy_trial()), []
 
     with sending_to(steps.append):
         result = trial.test("one_sample_t_test", outcome_column="spend", null_value=50)
 
-    assert {step.texts["sql"] for step in steps} == set(result["receipt"]["sql"]) != set()
+    *figures, sample = (step.texts["sql"] for step in steps)
+    assert set(figures) == set(result["receipt"]["sql"]) != set()
+    assert "user_id" in sample
     assert {step.attributes["db.system.name"] for step in steps} == {result["receipt"]["engine"]}
     assert all(step.started_ns <= step.ended_ns and not step.error_type for step in steps)
 

@@ -32,15 +32,16 @@ def _rolled_up(included: IncludedRows, need: UnitMeansOf[S], labels: list[Label]
     rows, quote = included.rows, included.rows.dialect.quote
     numbers = named("x", (rows.dialect.double(included.numbers[x]) for x in need.numbers))
     inputs = numbers | {"u": rows.cell(need.unit).stored.value, "w": included.frequency}
-    means = {name: f"sum(w * {name}) / sum(w)" for name in numbers}
-    shown = {
-        quote(column): term_sql(need.rounded(column), {column: name})
+    columns = {
+        quote(column): term_sql(need.rounded(column), {column: f"(sum(r.w * r.{name}) / sum(r.w))"})
         for column, name in zip(need.numbers, numbers, strict=True)
     }
     if need.by:
         spellings, cell = included.census.spellings[need.by], rows.cell(need.by)
         has_each = [cell.has_value_in(spellings.get(label, ())) for label in labels]
         inputs["g"] = position_of(has_each) if labels else "0"
-        means["g"], shown[quote(need.by)] = when("min(g) = max(g)", "min(g)", str(CROSSED)), "g"
-    grouped = nested(included.relation.select(aliased(inputs))).select(aliased(means), "GROUP BY u")
-    return nested(grouped).select(aliased(shown))
+        columns[quote(need.by)] = when("min(r.g) = max(r.g)", "min(r.g)", str(CROSSED))
+    # As few subqueries as will do, since SQLite's parser takes only about fifteen in all.
+    return nested(included.relation.select(aliased(inputs))).select(
+        aliased(columns), "GROUP BY r.u"
+    )
