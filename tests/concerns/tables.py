@@ -6,6 +6,8 @@ No column's name says what it holds, unless the case is about names.
 import numpy as np
 import pandas as pd
 
+from tests.support.stores import MemoryStore
+
 TWO = {"outcome_column": "y", "grouping_column": "g", "group_values": ["a", "b"]}
 WELCH = {"test_id": "welch_t_test", **TWO}
 RATES = {"test_id": "two_proportion_z_test", **TWO, "success_value": 1}
@@ -13,6 +15,19 @@ ANOVA = {"test_id": "welch_anova", "outcome_column": "y", "grouping_column": "g"
 CHI = {"test_id": "chi_square_test", "outcome_column": "y", "grouping_column": "g"}
 PEARSON = {"test_id": "pearson_correlation", "outcome_column": "y", "second_column": "x"}
 ONE = {"test_id": "one_sample_t_test", "outcome_column": "y", "null_value": 0}
+
+
+def cells(columns):
+    frame = pd.DataFrame(columns).astype(object)
+    return frame.where(frame.notna(), None).to_dict("list")
+
+
+def holding(columns):
+    return MemoryStore(None).holding(**cells(columns))
+
+
+def serious(result):
+    return {x["code"]: x["better_call"] for x in result["concerns"] if x["serious"]}
 
 
 def arms(flags):
@@ -83,6 +98,44 @@ def ramp(rng):
         "g": arms(is_treated),
         "y": rng.binomial(1, np.where(day < 7, 0.3, 0.1)),
     }
+
+
+def spelled(form):
+    return lambda count: pd.to_datetime(dates(count)).strftime(form)
+
+
+def quarters(count):
+    return [f"{1990 + k // 4}Q{1 + k % 4}" for k in range(count)]
+
+
+def by_year_and_month(rng):
+    return launch(rng) | {"c1": 2001 + np.arange(150) // 12, "c2": 1 + np.arange(150) % 12}
+
+
+def epoch_seconds(rng):
+    columns = launch_by_event(rng)
+    days = pd.to_datetime(columns["c1"]).astype("datetime64[s]").astype(int)
+    return columns | {"c1": days + rng.integers(0, 86_400, 3000)}
+
+
+def two_treated_shops(rng):
+    shop = np.arange(4000) // 100
+    return {"c1": shop, "g": arms(shop < 2), "y": rng.binomial(1, rng.uniform(0.2, 0.6, 40)[shop])}
+
+
+def countries(rng):
+    """Users were randomised, and the effect differs from one country to the next."""
+    columns, country = plain(rng, 6000), rng.integers(0, 200, 6000)
+    level, effect = rng.normal(0, 4, (2, 200))[:, country]
+    return columns | {
+        "c1": [f"k{x}" for x in country],
+        "y": columns["y"] + level + effect * (columns["g"] == "b"),
+    }
+
+
+def graded(rng):
+    x, y = rng.multivariate_normal([0, 0], [[1, 0.7], [0.7, 1]], 2000).T
+    return {"x": x, "y": y, "c1": [f"band {k}" for k in pd.qcut(y, 20, labels=False)]}
 
 
 def walks(rng):
@@ -202,6 +255,33 @@ FAULTY = {
         "serial_dependence",
         None,
     ),
+    "the same by US dates": (
+        lambda rng: launch(rng, spelled("%m/%d/%Y")),
+        WELCH,
+        "serial_dependence",
+        None,
+    ),
+    "the same by written dates": (
+        lambda rng: launch(rng, spelled("%d %b %Y")),
+        WELCH,
+        "serial_dependence",
+        None,
+    ),
+    "the same by quarter": (lambda rng: launch(rng, quarters), WELCH, "serial_dependence", None),
+    "the same by year and month": (by_year_and_month, WELCH, "serial_dependence", None),
+    "the same in seconds": (epoch_seconds, WELCH, "serial_dependence", None),
+    "two treated shops": (
+        two_treated_shops,
+        RATES | {"unit_column": "c1"},
+        "few_treated_clusters",
+        None,
+    ),
+    "a placeholder in a seventh of the rows": (
+        lambda rng: placeholder(rng, -999, 210),
+        WELCH,
+        "outliers",
+        {"where": [{"column": "y", "op": "gt", "value": -999}]},
+    ),
     "a ramp-up": (ramp, RATES, "uneven_allocation", None),
     "two random walks": (walks, PEARSON, "serial_dependence", None),
     "a table of counts": (tally, CHI, "counts_not_rows", {"count_column": "c2"}),
@@ -242,6 +322,18 @@ HEALTHY = {
     "a table sorted by its outcome": (sorted_by_outcome, ONE),
     "users whose rows are not alike": (lambda rng: visits(rng, likeness=0), WELCH),
     "a series without memory": (lambda rng: launch(rng, slope=0), WELCH),
+    "an effect that varies by country": (countries, WELCH),
+    "bands of the outcome": (graded, PEARSON),
+    "a rare, dear plan": (
+        lambda rng: plain(rng, 3000, y=rng.choice([0, 1.99, 49], 3000, p=[0.8, 0.185, 0.015])),
+        WELCH,
+    ),
+    "a parcel's weight": (
+        lambda rng: plain(
+            rng, y=(w := rng.lognormal(1, 0.6, 400)) + rng.normal(size=400), weight=w
+        ),
+        ONE,
+    ),
     "a weekly rhythm": (weekly, WELCH),
     "a body's weight": (lambda rng: plain(rng, weight=rng.normal(75, 12, 400).round(1)), WELCH),
     "skewed revenue": (

@@ -9,23 +9,10 @@ import pytest
 
 from tests import conftest
 from tests.concerns import tables
-from tests.concerns.tables import FAULTY, HEALTHY, WELCH
-from tests.support.stores import MemoryStore, SqliteStore
+from tests.concerns.tables import FAULTY, HEALTHY, WELCH, cells, holding, serious
+from tests.support.stores import SqliteStore
 
 STORES = list(conftest.STORES)
-
-
-def cells(columns):
-    frame = pd.DataFrame(columns).astype(object)
-    return frame.where(frame.notna(), None).to_dict("list")
-
-
-def holding(columns):
-    return MemoryStore(None).holding(**cells(columns))
-
-
-def serious(result):
-    return {x["code"]: x["better_call"] for x in result["concerns"] if x["serious"]}
 
 
 @pytest.mark.parametrize(("table", "call", "code", "changes"), FAULTY.values(), ids=FAULTY)

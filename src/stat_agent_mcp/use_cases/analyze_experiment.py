@@ -19,7 +19,7 @@ from stat_agent_mcp.domain.wire.models import parse
 from stat_agent_mcp.domain.wire.results import Analysis, Illustrated, PValue, ToolCall, Trace
 from stat_agent_mcp.ports.charts import Charts
 from stat_agent_mcp.ports.repository import Repository, Summaries
-from stat_agent_mcp.use_cases.examining import examining, with_tried_calls
+from stat_agent_mcp.use_cases.examining import examining, explaining_refusals, with_tried_calls
 from stat_agent_mcp.use_cases.selecting import SelectRows
 
 _PART_UNITS = "A cap on rows cuts through units, so their sums are too low. Use scope='all'."
@@ -73,7 +73,8 @@ class AnalyzeExperiment:
             *diagnostics.lax_alpha(experiment.alpha),
         ]
         call = ToolCall.of("analyze_experiment", request)
-        found = readout(experiment, whole, segments, sample.cells, remarks, call)
+        with explaining_refusals(structure):
+            found = readout(experiment, whole, segments, sample.cells, remarks, call)
         chart = wording.forest(found) if request.chart else None
         warnings = [*found.warnings, *(self.charts.warnings(chart) if chart else [])]
         complete_cases = [part.of_complete_cases() for part in read.summary]

@@ -12,12 +12,12 @@ from stat_agent_mcp.domain.checks.sample import Sample
 from stat_agent_mcp.domain.checks.structure import columns_to_sample, structure_of
 from stat_agent_mcp.domain.checks.vetting import OnInvalid, refuse_secrets, vet
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import StatError
+from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.filters import Filter
 from stat_agent_mcp.domain.procedures.designs import shown
 from stat_agent_mcp.domain.receipts import Receipt
 from stat_agent_mcp.domain.selection import Glimpse, RowArguments, Selection
-from stat_agent_mcp.domain.summarising.needs import SAMPLE_ROWS, Need, S, SampleOf, Summarised
+from stat_agent_mcp.domain.summarising.needs import Need, S, SampleOf, Summarised
 from stat_agent_mcp.domain.values import is_missing_number
 from stat_agent_mcp.domain.wire.models import parse
 from stat_agent_mcp.domain.wire.results import Analysis, Concern, Trace
@@ -27,6 +27,7 @@ from stat_agent_mcp.use_cases.selecting import SelectRows
 Data = TypeVar("Data", bound=Summaries)
 Request = TypeVar("Request", bound=RowArguments)
 Result = TypeVar("Result", bound=Analysis)
+MOST_ROWS_TO_TRY = 250_000
 _MOST_TRIES, _MOST_SAMPLED_UNITS = 3, 500
 
 
@@ -119,10 +120,22 @@ def examining(
         yield Examination(data, select(data, request))
 
 
+@contextmanager
+def explaining_refusals(structure: Sequence[Caveat]) -> Iterator[None]:
+    """A table of counts often has too few rows for an analysis, and the refusal must say why."""
+    try:
+        yield
+    except StatError as error:
+        for caveat in structure:
+            if caveat.code == "counts_not_rows":
+                raise StatError(error.code, f"{caveat.text} As it is: {error.message}") from error
+        raise
+
+
 def with_tried_calls(
     analyse: Callable[[Request, Deadline], Result], request: Request, deadline: Deadline
 ) -> Result:
-    """On a small table each better call is run, and dropped if it fails or mends nothing."""
+    """Unless the table is large, each better call is run, and dropped if it does no good."""
 
     def tried(concern: Concern) -> Concern:
         call = concern.better_call
@@ -133,7 +146,9 @@ def with_tried_calls(
                 better = analyse(
                     parse(type(request), call.arguments, call.tool), deadline.share(0.5)
                 )
-            except StatError:
+            except StatError as error:
+                if error.code is Code.TIMEOUT:  # Made afresh, it has a whole deadline.
+                    return concern.model_copy(update={"better_call": call})
                 break
             remaining = [x for x in better.concerns if x.code == concern.code and x.serious]
             if not remaining:
@@ -142,6 +157,6 @@ def with_tried_calls(
         return concern.model_copy(update={"better_call": None})
 
     result = analyse(request, deadline)
-    if (trace := result.trace()) is None or trace.rows_examined > SAMPLE_ROWS:
+    if (trace := result.trace()) is None or trace.rows_examined > MOST_ROWS_TO_TRY:
         return result
     return result.model_copy(update={"concerns": [*map(tried, result.concerns)]})

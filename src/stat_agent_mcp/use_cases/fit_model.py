@@ -3,10 +3,8 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from stat_agent_mcp.domain.checks import diagnostics
-from stat_agent_mcp.domain.checks.caveats import Caveat, Remark, assessed
-from stat_agent_mcp.domain.checks.missingness import SERIOUS_GAP, uneven_missingness
-from stat_agent_mcp.domain.checks.question import Question
+from stat_agent_mcp.domain.checks import diagnostics, missingness
+from stat_agent_mcp.domain.checks.caveats import Remark, assessed
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.regression.diagnostics import caveats_of
 from stat_agent_mcp.domain.regression.plan import ModelPlan, explanatory_columns
@@ -14,7 +12,6 @@ from stat_agent_mcp.domain.regression.reporting import forest_of, report
 from stat_agent_mcp.domain.regression.result import ModelReport
 from stat_agent_mcp.domain.regression.specification import Specification, checked_against
 from stat_agent_mcp.domain.selection import RowArguments, Selection
-from stat_agent_mcp.domain.summarising.accounting import Census
 from stat_agent_mcp.domain.wire.results import Analysis, Illustrated, PValue, ToolCall, Trace
 from stat_agent_mcp.ports.charts import Charts
 from stat_agent_mcp.ports.repository import Glimpses, Repository, Snapshot
@@ -60,7 +57,7 @@ class FitModel:
         remarks: list[Remark] = [
             *rows.warnings,
             *structure,
-            *_missingness(question, fitted.read.census),
+            *missingness.of_predictors(fitted.read.census, rows.sample, question),
             *diagnostics.lax_alpha(request.alpha),
             *caveats_of(fitted.fit),
             *(self.charts.warnings(chart) if chart else []),
@@ -71,13 +68,6 @@ class FitModel:
             **dict(trace),
             image=self.charts.draw(chart) if chart else None,
         )
-
-
-def _missingness(question: Question, census: Census) -> Iterator[Caveat]:
-    """Beside other predictors a category is often only a control, so it takes a wider gap."""
-    is_alone = len(question.categories) + len(question.numbers) == 1
-    for column in question.categories:
-        yield from uneven_missingness(census, column, SERIOUS_GAP * (1 if is_alone else 5))
 
 
 def _plan(data: Glimpses, selection: Selection, request: Specification) -> ModelPlan:

@@ -11,6 +11,7 @@ from stat_agent_mcp.domain.charts.kinds import KINDS, KindName
 from stat_agent_mcp.domain.charts.specifications import Chart
 from stat_agent_mcp.domain.checks import diagnostics
 from stat_agent_mcp.domain.checks.caveats import assessed
+from stat_agent_mcp.domain.checks.missingness import uneven_missingness
 from stat_agent_mcp.domain.checks.vetting import OnInvalid
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.limits import Scope
@@ -114,6 +115,7 @@ class Plot:
         remarks = [
             *rows.warnings,
             *describing.of_rows(structure, has_errors=request.kind == "means"),
+            *uneven_missingness(read.census.tallies, need.by or ""),
             *kinds.empty_groups(need, read.census, sizes),
             *diagnostics.lax_alpha(data.alpha),
             *drawing.warnings,

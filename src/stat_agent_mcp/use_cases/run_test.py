@@ -25,7 +25,7 @@ from stat_agent_mcp.domain.wire.models import Model, Name, Sparse, parse
 from stat_agent_mcp.domain.wire.results import Analysis, PValue, ToolCall, Trace
 from stat_agent_mcp.ports.repository import Repository, Summaries
 from stat_agent_mcp.presentation import guidance
-from stat_agent_mcp.use_cases.examining import examining, with_tried_calls
+from stat_agent_mcp.use_cases.examining import examining, explaining_refusals, with_tried_calls
 from stat_agent_mcp.use_cases.selecting import SelectRows
 
 
@@ -126,14 +126,19 @@ class RunTest:
             arguments = {"test_id": test.test_id, **test.model_dump(exclude_none=True)}
             trace = rows.trace("run_test", arguments, read)
             structure = rows.understand(sampling.question_of(test), read)
-            finding = _concluded(test, read, structure)
+            with explaining_refusals(structure):
+                finding = sampling.conclude(test, read)
             sample = rows.sample
             if isinstance(need, UnitMeansOf):
                 sample = rows.whole_units(need, need.unit, read.census.cases)
             remarks = [
                 *rows.warnings,
                 *structure,
-                *(uneven_missingness(read.census, need.by) if need.by else ()),
+                *(
+                    uneven_missingness(read.census.tallies, need.by, units=read.census.units)
+                    if need.by
+                    else ()
+                ),
                 *diagnostics.lax_alpha(test.alpha),
                 *finding.warnings,
                 *sampling.remarks(test, read, sample, rows.summarise),
@@ -141,7 +146,7 @@ class RunTest:
             ]
         call = ToolCall.of("run_test", request)
         return TestResult(
-            **dict(finding) | assessed(test.summary(finding), remarks, call),
+            **dict(finding) | assessed(sampling.summary(test, finding, read), remarks, call),
             **dict(trace),
             test_id=test.test_id,
             test_name=test.guide.name,
@@ -150,17 +155,6 @@ class RunTest:
             n_units=read.census.units,
             assumptions=sampling.assumptions(test),
         )
-
-
-def _concluded(test: Procedure, read: Summarised[Any], structure: list[Caveat]) -> Finding:
-    """A table of counts often has too few rows for a test, and the refusal must say why."""
-    try:
-        return sampling.conclude(test, read)
-    except StatError as error:
-        for caveat in structure:
-            if caveat.code == "counts_not_rows":
-                raise StatError(error.code, f"{caveat.text} As it is: {error.message}") from error
-        raise
 
 
 def _stray_groups(

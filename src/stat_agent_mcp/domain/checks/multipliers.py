@@ -16,6 +16,7 @@ _MOST_DIMENSIONS = 6
 _TELLING_TIES = 4
 """Where chance would repeat this many rows and none is repeated, the rows were grouped."""
 _MOST_STRATA = 50
+_WIDE_SPREAD = 0.35
 
 
 def counts_not_rows(sample: Sample, question: Question) -> Iterator[Caveat]:
@@ -84,7 +85,9 @@ def _is_tally(sample: Sample, question: Question, count: SampledColumn) -> bool:
         dimensions.append(best)
     rest = [x for x in dimensions if x not in outcomes]
     if not rest:  # One row for each value, which says something only of labels or of a scale.
-        return is_named or (not outcomes[0].is_numeric and sample.size <= _MOST_STRATA)
+        if outcomes[0].is_numeric:
+            return is_named and outcomes[0].is_whole
+        return is_named or sample.size <= _MOST_STRATA
     if any(_combinations([x for x in dimensions if x is not own]) == sample.size for own in asked):
         return False
     is_full = math.prod(_combinations([x]) for x in dimensions) == sample.size
@@ -116,14 +119,14 @@ def _is_sampling_weight(column: SampledColumn, sample: Sample) -> bool | None:
     is_named, spread = may_name_a_weight(column.name), weights.std() / weights.mean()
     has_strata = column.distinct <= min(_MOST_STRATA, len(weights) / 10)
     if column.is_whole or spread < 0.1 or not weights.min():
-        return False if is_named and has_strata and spread > 0.5 else None
+        return False if is_named and spread > _WIDE_SPREAD else None
     # Weights are usually scaled to a mean of exactly 1, which chance does not give.
     slack = 0.002 + 3 * spread * math.sqrt((1 - sample.share) / len(weights))
-    if abs(weights.mean() - 1) < (0.2 if is_named else slack):
-        return True if is_named or sample.share == 1 else None
-    is_computed = bool((np.round(weights, 3) != weights).mean() > 0.5)
-    if is_named and (has_strata or (is_computed and spread > 0.3)):
-        return True
+    if abs(weights.mean() - 1) < max(slack, 0.05 * is_named):
+        return bool(is_named or sample.share == 1 or spread > _WIDE_SPREAD)
+    is_computed = (np.round(weights, 3) != weights).mean() > 0.5
+    if is_named:  # A parcel has a weight too.
+        return False if has_strata or spread > _WIDE_SPREAD else None
     return False if has_strata and is_computed and weights.min() >= 1 else None
 
 

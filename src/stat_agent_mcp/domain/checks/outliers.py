@@ -1,6 +1,7 @@
 """Whether a few values drive a mean: from its exact moments and a random sample of its rows."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -27,6 +28,10 @@ _INFLATED_SPREAD = 3
 _WILD_SHARE, _FEWEST_UNSAMPLED = 0.5, 500
 _WIDEST_NATURAL_GAP, _TAIL_LENGTHS = 10, 7
 _TAIL, _NORMAL_INDEX = 20, 0.17
+"""Ties at the top of a scale leave no spacing, so the index is at least a normal tail's."""
+_FEW, _MANY = 0.02, 0.4
+_FEWEST_FOR_A_SCALE = 10
+_PLACEHOLDER = re.compile(r"-?9+[789]|-[19]")
 
 
 def unreliable_means(
@@ -100,15 +105,11 @@ def _wild_values(groups: GroupedMoments, seen: GroupedValues) -> _WildValues | N
     points = []
     for key, group in groups.items():
         own = seen.get(key, np.empty(0))
-        unseen = {group.minimum[0], group.maximum[0]} - {
-            own.min(initial=np.inf),
-            own.max(initial=-np.inf),
-        }
-        values = np.append(own, list(unseen))
+        values = np.append(own, np.setdiff1d([group.minimum[0], group.maximum[0]], own))
         points.append(np.column_stack([abs(values - centres[key]), values, values - centres[key]]))
     table = np.vstack(points)
     distances, values, signed = table[np.argsort(-table[:, 0])].T
-    if not (count := _count_beyond_a_gap(distances)):
+    if not (count := _count_beyond_a_gap(distances, values)):
         return None
     if len(distances) > count and np.ptp(values[count:]) >= distances[count - 1]:
         return None  # The groups lie as far apart, so no one filter would serve them all.
@@ -125,17 +126,27 @@ def _wild_values(groups: GroupedMoments, seen: GroupedValues) -> _WildValues | N
     return _WildValues(float(values[0]), bool(is_alone), share, finite) if finite else None
 
 
-def _count_beyond_a_gap(falling: Array) -> int:
+def _count_beyond_a_gap(falling: Array, values: Array) -> int:
     """In a tail, the k-th gap between logs is exponential with a mean of Hill's index over k."""
-    positive = np.log(falling[falling > 0])
-    most, length = max(2, len(falling) // 50), max(4, min(_TAIL, len(positive) // 3))
-    for count in range(min(most, len(positive) - 5), 0, -1):
-        gap, tail = positive[count - 1] - positive[count], positive[count:][:length]
-        # Ties at the top of a scale leave no spacing to go by, so the index has a floor.
-        index = max(_NORMAL_INDEX, float(tail.mean() - tail[-1]))
-        if gap > min(_TAIL_LENGTHS * index, math.log(_WIDEST_NATURAL_GAP)):
-            return count
+    logs = np.log(falling[falling > 0])
+    gaps, length = -np.diff(logs[:-4]), max(4, min(_TAIL, len(logs) // 3))
+    for count in np.flatnonzero(gaps > _TAIL_LENGTHS * _NORMAL_INDEX)[::-1] + 1:
+        tail, is_vast = logs[count:][:length], gaps[count - 1] > math.log(_WIDEST_NATURAL_GAP)
+        is_unexplained = is_vast or gaps[count - 1] > _TAIL_LENGTHS * (tail.mean() - tail[-1])
+        if is_unexplained and _may_be_errors(values[:count], values[count:], is_vast):
+            return int(count)
     return 0
+
+
+def _may_be_errors(wild: Array, rest: Array, is_vast: bool) -> bool:
+    """Many rows at one far value are a placeholder, unless all the values are a few prices."""
+    if len(wild) <= 2:
+        return True
+    found, share = set(wild.tolist()), len(wild) / (len(wild) + len(rest))
+    is_code = all(_PLACEHOLDER.fullmatch(f"{value:.15g}") for value in found)
+    if not is_code and len(np.unique(rest)) < _FEWEST_FOR_A_SCALE:
+        return False
+    return share <= _FEW or (share <= _MANY and len(found) <= 2 and (is_code or is_vast))
 
 
 def is_binary(

@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Any, Literal
 
 from stat_agent_mcp.domain import values
+from stat_agent_mcp.domain.checks.times import look_like_dates, places_in_time
 from stat_agent_mcp.domain.libraries import np, pd
 from stat_agent_mcp.domain.selection import Glimpse
 from stat_agent_mcp.domain.summarising.summaries import Array
-from stat_agent_mcp.domain.timeline import number_of_time
 
 _PLAIN = {int, float, bool, type(None)}
 _PROBES = 20
@@ -18,7 +18,7 @@ class SampledColumn:
     def __init__(self, name: str, cells: Sequence[object]) -> None:
         kinds = set(map(type, cells))
         if not all(issubclass(kind, Hashable) for kind in kinds):  # A frame may hold lists.
-            cells = [cell if isinstance(cell, Hashable) else None for cell in cells]
+            cells = [None] * len(cells)
         self.name, self._cells, self._is_plain = name, cells, kinds <= _PLAIN
 
     @cached_property
@@ -67,18 +67,15 @@ class SampledColumn:
 
     @cached_property
     def is_date(self) -> bool:
-        return not self._is_plain and bool(self._probes) and all(map(number_of_time, self._probes))
+        return not self.is_numeric and not self._is_plain and look_like_dates(self._probes)
 
     @cached_property
     def times(self) -> Array:
-        """A date's place in time, in seconds, or else the number."""
+        """A date's place in time, or else the number."""
         if not self.is_date:
             return self.numbers
         codes, found = self._factorised
-        stamps = pd.to_datetime(found.astype(str), format="ISO8601", errors="coerce", utc=True)
-        moments = stamps.tz_localize(None).to_numpy().astype("datetime64[s]")
-        seconds = np.where(np.isnat(moments), np.nan, moments.astype(float))
-        return np.asarray(np.append(seconds, np.nan)[codes])
+        return np.asarray(np.append(places_in_time([*map(str, found)]), np.nan)[codes])
 
     @cached_property
     def distinct(self) -> int:

@@ -1,17 +1,18 @@
-"""Finding what time does to a comparison: a trend, autocorrelation, or a split that changed."""
+"""Finding rows that are a series in time, whose trend or autocorrelation the method ignores."""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import permutations
 
 from stat_agent_mcp.domain.checks.caveats import Caveat
 from stat_agent_mcp.domain.checks.clusters import MATERIAL_DESIGN_EFFECT, Clusters
-from stat_agent_mcp.domain.checks.residuals import Residuals, indicators, orthonormal, within
+from stat_agent_mcp.domain.checks.residuals import Residuals, indicators, orthonormal
 from stat_agent_mcp.domain.checks.sample import Sample, SampledColumn
+from stat_agent_mcp.domain.checks.times import are_calendar_numbers, are_epoch_times
 from stat_agent_mcp.domain.libraries import np, special
 from stat_agent_mcp.domain.names import may_name_a_time
-from stat_agent_mcp.domain.summarising.summaries import Array
 from stat_agent_mcp.domain.values import quoted
 
 _FEWEST_PERIODS, _FEWEST_FOR_AUTOCORRELATION, _FEWEST_FOR_A_COUNTER = 6, 12, 30
@@ -19,8 +20,6 @@ _MOST_PERIODS = 200
 """Scattered moments are gathered into this many stretches of time."""
 _CHANCE, _CHANCE_FOR_A_COUNTER = 0.005, 0.0001
 _SORTED = 0.9
-_UNEVEN = 0.04
-"""The share of a group's variance that lies between periods if they split 40:60 and 60:40."""
 _MOST_BLOCKS = 12
 
 
@@ -98,7 +97,9 @@ def serial_dependence(
     sample: Sample, fits: Sequence[Residuals], columns: Sequence[SampledColumn], counters: bool
 ) -> Iterator[tuple[str, Caveat]]:
     """With the column of times. `counters`: whether one that only counts up may be that column."""
-    for column in sorted(columns, key=lambda x: (not x.is_date, -x.distinct, x.name)):
+    for column in sorted(
+        [*columns, *_years_with_months(columns)], key=lambda x: (not x.is_date, -x.distinct, x.name)
+    ):
         for fit in fits:
             line = _timeline(sample, column, fit, counters)
             if line and (caveat := _caveat(line)):
@@ -106,61 +107,29 @@ def serial_dependence(
                 return
 
 
-def uneven_allocation(
-    fits: Sequence[Residuals], columns: Sequence[SampledColumn]
-) -> Iterator[Caveat]:
-    """A split that changed over time, as in a ramp-up, while the outcome changed too."""
-    for column in sorted(columns, key=lambda x: x.name):
-        is_time = column.is_date or (column.distinct > 1 and may_name_a_time(column.name))
-        if is_time and any(_pooling_misleads(column, fit) for fit in fits if fit.levels > 1):
-            name = quoted(column.name)
-            yield Caveat(
-                f"The split between the groups changes with {name}, and so does the outcome, so "
-                "pooling mixes the two (Simpson's paradox). Compare within a stretch of time in "
-                "which the split was steady, chosen with where.",
-                f"the split between the groups changes with {name}",
-                "uneven_allocation",
-            )
-            return
-
-
-def _pooling_misleads(column: SampledColumn, fit: Residuals) -> bool:
-    """Whether comparing within periods moves an estimate by a standard error, and not by chance."""
-    places = column.codes[fit.rows] + 1
-    if column.is_date or column.is_numeric:
-        places = np.unique(column.times[fit.rows], return_inverse=True)[1]
-    count = places.max() + 1
-    periods = Clusters(places * min(count, _MOST_BLOCKS) // count)
-    if not 1 < periods.count < periods.n / 5 or periods.chance(fit.errors) > _CHANCE:
-        return False
-    for term, inside in zip(fit.terms.T, within(fit.terms, periods.codes).T, strict=True):
-        kept = float(inside @ inside)
-        if 0.1 < kept < 1 - _UNEVEN and periods.chance(term) < _CHANCE_FOR_A_COUNTER:
-            shift = abs(inside @ fit.errors) / kept / fit.errors.std()
-            if shift > max(1, 3 * math.sqrt(1 / kept - 1)):
-                return True
-    return False
-
-
 def _timeline(
     sample: Sample, column: SampledColumn, fit: Residuals, counters: bool
 ) -> Timeline | None:
-    if not (column.is_date or column.is_whole) or np.isnan(column.times[fit.rows]).mean() > 0.5:
+    if not (column.is_date or column.is_numeric) or np.isnan(column.times[fit.rows]).mean() > 0.5:
         return None
     line = Timeline(column, fit)
     if line.count < _FEWEST_PERIODS:
         return None
-    if column.is_date or (line.is_regular and _are_calendar_numbers(line.moments)):
+    if column.is_date or are_epoch_times(line.moments):
         return line
     if not line.is_regular:
         return None
-    if may_name_a_time(column.name):
+    if are_calendar_numbers(line.moments) or may_name_a_time(column.name):
         return line
-    if not counters or line.count < _FEWEST_FOR_A_COUNTER:
+    return _counter(sample, column, fit) if counters and column.is_whole else None
+
+
+def _counter(sample: Sample, column: SampledColumn, fit: Residuals) -> Timeline | None:
+    """A number that only counts up is less surely a time."""
+    line = Timeline(column, fit, _CHANCE_FOR_A_COUNTER)
+    steps = np.diff(line.moments)
+    if line.count < _FEWEST_FOR_A_COUNTER or np.mean(steps == steps.min()) < 0.95:
         return None
-    if np.mean(np.diff(line.moments) == np.diff(line.moments).min()) < 0.95:
-        return None
-    line = Timeline(column, fit, _CHANCE_FOR_A_COUNTER)  # It is less surely a time.
     if np.ptp(np.bincount(line.places)):  # Unlike periods, ages come in uneven numbers.
         return None
     if line.is_series:
@@ -168,9 +137,14 @@ def _timeline(
     return line if line.is_split_in_time else None
 
 
-def _are_calendar_numbers(moments: Array) -> bool:
-    """Years, or the likes of 202401 and 20240131."""
-    return any(1800 <= moments[0] / x <= moments[-1] / x < 2100 for x in (1, 100, 10_000))
+def _years_with_months(columns: Sequence[SampledColumn]) -> Iterator[SampledColumn]:
+    """A year in one column and its month or quarter in another."""
+    wholes = [x for x in columns if x.is_whole and x.distinct > 1]
+    for year, part in permutations(wholes, 2):
+        is_part = part.distinct in (4, 12) and np.nanmax(part.numbers) == part.distinct
+        if is_part and are_calendar_numbers(year.numbers) and np.nanmax(year.numbers) < 2100:
+            moments = year.numbers + (part.numbers - 1) / part.distinct
+            yield SampledColumn(year.name, moments.tolist())
 
 
 def _unless_row_numbers(sample: Sample, line: Timeline) -> Timeline | None:
@@ -206,9 +180,9 @@ def _caveat(line: Timeline) -> Caveat | None:
         )
     if (effect := line.design_effect) >= MATERIAL_DESIGN_EFFECT:
         return Caveat(
-            f"The rows are a series in {name}, and each period is like the one before. The p-value "
-            f"is too small, and the interval should be at least {math.sqrt(effect):.1f} times as "
-            "wide. Use a method for series, or test the changes from one period to the next.",
+            f"The rows are a series in {name}, and each period is like the one before. The result "
+            f"looks surer than it is: an interval should be {math.sqrt(effect):.1f} times as wide, "
+            "or more. Use a method for series, or take the changes from one period to the next.",
             f"the rows are a series in {name}, and so are not independent",
             "serial_dependence",
         )

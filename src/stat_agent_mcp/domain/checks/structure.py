@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
+from stat_agent_mcp.domain.checks.allocation import uneven_allocation
 from stat_agent_mcp.domain.checks.caveats import Caveat
-from stat_agent_mcp.domain.checks.clusters import repeated_units
 from stat_agent_mcp.domain.checks.multipliers import counts_not_rows, weights_ignored
 from stat_agent_mcp.domain.checks.question import Question
+from stat_agent_mcp.domain.checks.repeats import repeated_units
 from stat_agent_mcp.domain.checks.residuals import Residuals
 from stat_agent_mcp.domain.checks.sample import Sample
-from stat_agent_mcp.domain.checks.series import serial_dependence, uneven_allocation
+from stat_agent_mcp.domain.checks.series import serial_dependence
 from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.names import is_secret
 from stat_agent_mcp.domain.summarising.needs import SAMPLE_ROWS
@@ -64,5 +65,5 @@ def _caveats(sample: Sample, question: Question) -> Iterator[Caveat]:
         rest = [column for column in unused if column.name not in series]
         units = list(repeated_units(sample, question, fits, rest))
     yield from (*series.values(), *units)
-    if not series and not is_clustered and len(question.categories) + len(question.numbers) == 1:
+    if not series and not is_clustered and len(question.categories) == 1:
         yield from uneven_allocation(fits, sample.besides(question.columns))

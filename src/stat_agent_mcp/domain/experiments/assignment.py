@@ -21,8 +21,13 @@ _MOST_SPANNING = 1.1
 _MATERIAL_ERRORS, _BEYOND_NOISE = 0.5, 2
 
 
-def allocation(ratio: SampleRatio, measurements: Measurements) -> Iterator[Caveat]:
-    if ratio.mismatch:
+def allocation(
+    ratio: SampleRatio, measurements: Measurements, are_units: bool = True
+) -> Iterator[Caveat]:
+    """Where rows repeat a unit, their numbers say nothing of how the units were split."""
+    if ratio.mismatch and not are_units:
+        yield Caveat("The arms have unequal numbers of rows. Their units may still be as planned.")
+    elif ratio.mismatch:
         arm = max(ratio.arms, key=lambda x: abs(x.proportion - x.expected_proportion))
         yield Caveat(
             f"Sample ratio mismatch ({p_in_words(ratio.p_value, RARE_CHANCE)}): "

@@ -22,7 +22,7 @@ from stat_agent_mcp.domain.summarising.accounting import RowAccount
 from stat_agent_mcp.domain.summarising.measures import Measure, Measured, Rollup
 from stat_agent_mcp.domain.summarising.summaries import GroupedMoments, Key, Moments, out_of_range
 from stat_agent_mcp.domain.values import listed, quoted
-from stat_agent_mcp.domain.wording import percent
+from stat_agent_mcp.domain.wording import apart, percent
 
 _FEWEST_COUNT, _COMFORTABLE = 5, 30
 RARE_CHANCE = 0.001
@@ -94,7 +94,9 @@ class MeasuredMetric:
             cases = Sample(glimpse, 0).by_unit(unit, numbers, labels, "sum") if unit else glimpse
             remarks += self._extreme_values(cases)
         units = sum(group.n for group in self.outcomes.values()) if self.by_unit else None
-        remarks += uneven_missingness(self.measured.census, self.measure.by or "", units=units)
+        remarks += uneven_missingness(
+            self.measured.census.tallies, self.measure.by or "", units=units
+        )
         return [*remarks, *self._covariate_warnings()]
 
     def effect(self, control: Key, treatment: Key) -> Effect:
@@ -111,6 +113,8 @@ class MeasuredMetric:
         if min(self._effective_size(self.outcomes[key]) for key in keys) < _COMFORTABLE:
             text = f"An arm has under {_COMFORTABLE} {self._counted}, so its figures are rough."
             yield Caveat(text, code="small_counts")
+        if self.by_unit and not self.metric.denominator_column:
+            yield from self._more_rows_per_unit(*keys)
         known = (self.moments[key].of(-1) for key in keys if key in self.moments)
         if self.measure.covariate and all(covariate.is_constant for covariate in known):
             yield "Its covariate does not vary within the arms, so it removes no noise."
@@ -143,6 +147,21 @@ class MeasuredMetric:
                 "estimate is biased: use one from before the experiment.",
                 doubt=doubt if abs(effect.estimate - plain.estimate) > error else None,
                 code="imbalanced_covariate",
+            )
+
+    def _more_rows_per_unit(self, control: Key, treatment: Key) -> Iterator[Caveat]:
+        """A total can rise while each row's value falls, as a rating's may."""
+        arms = self.outcomes[control], self.outcomes[treatment]
+        (before, few), (after, many) = (arm.means[[0, -1]] for arm in arms)
+        error = math.sqrt(sum(arm.of(-1).variance / arm.n for arm in arms))
+        if abs(many - few) > 3.3 * error and (after - before) * (after / many - before / few) < 0:
+            rows, means = apart(few, many), apart(before / few, after / many)
+            yield Caveat(
+                f"Its total per unit moves only because a unit has {rows[1]} rows in "
+                f"{quoted(treatment[0])} against {rows[0]}. The mean per row went the other way, "
+                f"from {means[0]} to {means[1]}. If that is the question, as for a rating, it "
+                "needs a test of each unit's mean.",
+                code="uneven_rows_per_unit",
             )
 
     def _extreme_values(self, glimpse: Glimpse) -> Iterator[Remark]:

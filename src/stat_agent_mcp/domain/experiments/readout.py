@@ -69,8 +69,12 @@ def readout(
     comparisons, within = overall.comparisons(), segmented.comparisons()
     rates = {x.metric.label for x in metrics if x.is_proportion}
     summary = wording.summary(experiment, comparisons, within, overall.not_tested, rates)
+    remarks = list(remarks)
+    are_units = not any(
+        isinstance(x, Caveat) and x.code == "repeated_units" and x.doubt for x in remarks
+    )
     remarks = [
-        *assignment.allocation(ratio, whole.summary),
+        *assignment.allocation(ratio, whole.summary, are_units),
         *remarks,
         *overall.remarks,
         *_covariate_doubts(experiment, overall, metrics),

@@ -105,7 +105,7 @@ class _Sentences:
         [metric] = (metric for metric in self.experiment.metrics if metric.label == x.metric)
         unit = self.experiment.unit_column
         is_total = unit and not metric.denominator_column and x.metric not in self.rates
-        return f"{quoted(x.metric)} per {quoted(unit)}" if is_total else quoted(x.metric)
+        return f"total {quoted(x.metric)} per {quoted(unit)}" if is_total else quoted(x.metric)
 
     def _values(self, x: MetricComparison) -> tuple[str, str]:
         written = percents if x.metric in self.rates else apart

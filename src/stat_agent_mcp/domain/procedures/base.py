@@ -45,8 +45,8 @@ class Procedure(Arguments, ABC):
     It has the fields of that module's `Inputs` as variables, and sets `statistic` and `p_value`.
     """
 
-    instead: ClassVar[str] = "welch_t_test"
-    """The nearest test that allows for weights and any units, where this one does not."""
+    instead: ClassVar[str] = "welch_t_test, if the means will answer your question"
+    """What to use for weights, or units that cross the groups, where this test cannot."""
 
     second_is: ClassVar[Literal["paired", "correlated", "strata", "status"]] = "paired"
     """The part that `second_column` plays, in a test that takes one."""

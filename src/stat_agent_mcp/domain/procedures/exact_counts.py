@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from stat_agent_mcp.domain import wording
-from stat_agent_mcp.domain.errors import degenerate_data
+from stat_agent_mcp.domain.errors import degenerate_data, invalid_request
 from stat_agent_mcp.domain.findings import Finding, Interval
 from stat_agent_mcp.domain.libraries import proportion, special, stats
 from stat_agent_mcp.domain.procedures import arguments, base, designs, proportions, sentences
@@ -16,6 +16,7 @@ from stat_agent_mcp.domain.summarising.summaries import Counts
 from stat_agent_mcp.domain.summarising.totals import TotalsOf
 from stat_agent_mcp.domain.values import Label, folded, label_of, quoted
 
+_MOST_FOR_FISHER = 10**10
 _OPPOSITES = ({0, 1}, {"yes", "no"}, {"y", "n"}, {"t", "f"})
 
 
@@ -124,6 +125,10 @@ class FisherExactTest(proportions.TwoProportions):
 
     def conclude(self, read: Summarised[Counts]) -> Finding:
         first, second = groups = self.trials(read.summary)
+        if first.n + second.n > _MOST_FOR_FISHER:
+            raise invalid_request(
+                f"This test takes up to {_MOST_FOR_FISHER:,} cases. Use two_proportion_z_test."
+            )
         table = [[group.successes, group.failures] for group in groups]
         test = stats.fisher_exact(table, alternative=SCIPY_SIDE[self.alternative])
         odds = ConditionalOdds(table, self.alpha)

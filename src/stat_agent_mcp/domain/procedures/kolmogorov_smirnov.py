@@ -89,7 +89,7 @@ class KolmogorovSmirnovTest(designs.TwoGroups):
     def summary(self, finding: Finding) -> str:
         outcome, (first, second) = quoted(self.outcome_column), map(quoted, self.group_values)
         own, other = wording.percents(*(x.proportion or 0 for x in finding.group_summaries))
-        value = wording.plain(finding.group_summaries[0].quantile or 0, digits=10)
+        value = wording.plain(finding.group_summaries[0].quantile or 0, digits=6)
         p = wording.p_in_words(finding.p_value, self.alpha)
         gap = f"is at {value}: {own} of {first} are at or below it, against {other} of {second}"
         if finding.p_value < self.alpha:

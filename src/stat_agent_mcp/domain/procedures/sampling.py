@@ -15,7 +15,7 @@ from stat_agent_mcp.domain.procedures.linearised import Linearised
 from stat_agent_mcp.domain.summarising.needs import SAMPLE_ROWS, MomentsOf, Need, Summarised
 from stat_agent_mcp.domain.summarising.totals import Totals, TotalsOf
 from stat_agent_mcp.domain.summarising.units import UnitMeansOf
-from stat_agent_mcp.domain.values import quoted
+from stat_agent_mcp.domain.values import Label, quoted
 
 _VARIANTS = {"student_t_test", "one_way_anova", "fisher_exact_test"}
 """These ask the same question as their `instead`, with the same arguments."""
@@ -54,7 +54,7 @@ def read(test: Procedure, summarise: Summarise) -> Summarised[Any]:
         if test.totals_need() is None:
             raise invalid_request(
                 f"{crossed.args[0]:,} unit(s) of {quoted(test.unit_column)} have rows in several "
-                f"groups, which {test.test_id} cannot allow for. Use {test.instead}, which can."
+                f"groups, which {test.test_id} cannot allow for. Use {test.instead}."
             ) from None
         found = summarise(replace(_totals_need(test), of_unit_means=True))
         return replace(found, census=replace(found.census, crossed_units=crossed.args[0]))
@@ -91,13 +91,39 @@ def remarks(
             "its mean to each group, and the errors allow for that. If every unit was meant to be "
             "in one group, check the assignment."
         )
-    if isinstance(found.summary, Totals) and (count := found.summary.unit_count) < _FEW_UNITS:
-        yield Caveat(
-            f"There are only {count} independent units. With fewer than {_FEW_UNITS}, errors "
-            "that allow for units or weights tend to be too small.",
-            f"it rests on only {count} independent units" if count < _TOO_FEW_UNITS else None,
-            "few_clusters",
-        )
+    if isinstance(found.summary, Totals):
+        yield from _few_units(found.summary, compares=bool(need.by and need.columns[1:]))
+
+
+def summary(test: Procedure, finding: Finding, found: Summarised[Any]) -> str:
+    unit, is_averaged = (
+        quoted(test.unit_column),
+        _is_of_amounts(test.need()) and not test.weight_column,
+    )
+    basis = [f"The figures are weighted by {quoted(test.weight_column)}."] * bool(
+        test.weight_column
+    )
+    if test.unit_column:
+        how = "each counting once, by its mean" if is_averaged else "whose rows go together"
+        basis.append(f"This is from {found.census.units:,} values of {unit}, {how}.")
+    return " ".join([test.summary(finding), *basis])
+
+
+def _few_units(totals: Totals, compares: bool) -> Iterator[Caveat]:
+    """Errors by design come from the scatter between a group's units, which a few do not show."""
+    sizes: dict[Label, int] = {}
+    for key, units in totals.units.items() if compares else ():
+        sizes[key[0]] = max(units, sizes.get(key[0], 0))
+    group = min(sizes, key=sizes.__getitem__, default=None)
+    advice = "so errors that allow for units or weights tend to be too small."
+    if group is not None and sizes[group] < _TOO_FEW_UNITS:
+        seen = f"{quoted(group)} has only about {sizes[group]} independent units"
+        doubt = seen if sizes[group] < _TOO_FEW_UNITS / 2 else None
+        yield Caveat(f"Group {seen}, {advice}", doubt, "few_treated_clusters")
+    if (count := totals.unit_count) < _FEW_UNITS:
+        seen = f"only {count} independent units"
+        doubt = f"it rests on {seen}" if count < _TOO_FEW_UNITS else None
+        yield Caveat(f"There are {seen}, {advice}", doubt, "few_clusters")
 
 
 def assumptions(test: Procedure) -> list[str]:

@@ -45,27 +45,28 @@ class Answer:
         if not interval:
             return f"No clear {opening}: {self.values} ({p_is}), which does not rule one out."
         fitting = f"{self.measure} of anything" if self.measure else "anything"
-        return (
-            f"No clear {opening}: {self.values}. The data fit {fitting} from "
-            f"{self._span(interval, side)} ({p_is})."
-        )
+        span = f"from {self._span(interval, side)}"
+        if (
+            side != "two_sided"
+            and (end := interval.upper if side == "less" else interval.lower) is not None
+        ):
+            text = (
+                wording.higher_or_lower(end, self.written)
+                if self.is_difference
+                else self.written(end)
+            )
+            span = f"{'up' if side == 'less' else 'down'} to {text}"
+        return f"No clear {opening}: {self.values}. The data fit {fitting} {span} ({p_is})."
 
     def _ranged(self, interval: Interval, side: Side) -> str:
         subject = f" for {self.measure}" if self.measure else ""
         return f"{wording.level(interval)}{subject}, {self._span(interval, side)}"
 
     def _span(self, interval: Interval, side: Side) -> str:
-        lower = None if side == "less" else interval.lower
-        upper = None if side == "greater" else interval.upper
-        if (end := upper if lower is None else lower) is None or None not in (lower, upper):
-            spanned = (
-                wording.range_of_differences if self.is_difference else wording.range_of_values
-            )
-            return spanned(interval, self.written)
-        text = (
-            wording.higher_or_lower(end, self.written) if self.is_difference else self.written(end)
-        )
-        return f"{text} {'down' if lower is None else 'up'}wards"
+        """A one-sided interval's far end is only the limit of the scale, such as 100%."""
+        far = {"less": {"lower": None}, "greater": {"upper": None}}.get(side, {})
+        spanned = wording.range_of_differences if self.is_difference else wording.range_of_values
+        return spanned(interval.model_copy(update=far), self.written)
 
 
 def two_values(finding: Finding, first: str, second: str, kind: str = "") -> str:

@@ -121,6 +121,7 @@ class WelchTTest(TwoMeans):
 
 class StudentTTest(TwoMeans):
     test_id = "student_t_test"
+    instead = "welch_t_test"
     pools_variances = True
     guide = Guide(
         name="Student's t-test",

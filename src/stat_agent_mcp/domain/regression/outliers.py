@@ -31,6 +31,8 @@ _FEWEST_CASES, _FEWEST_ORDINARY = 8, 5
 _TAIL_ROWS = 10
 _WILD_RESIDUAL, _GREAT_LEVERAGE = 3.5, 0.6
 _NOTABLE_ERROR_RATIO = 1.25
+_SWAMPING = 3
+"""An error that outliers multiply by this would hide most real effects."""
 _UNFITTABLE = (
     Code.DEGENERATE_DATA,
     Code.INSUFFICIENT_OBSERVATIONS,
@@ -74,6 +76,7 @@ def outlier_caveats(fit: Fit, without: Callable[[Suspects], Fit]) -> Iterator[Ca
     worst = max(moved, key=lambda change: (change.decides, change.shift))
     before, after = apart(fit.estimates[worst.index], other.estimates[worst.other_index])
     errors = fit.covariance.errors[worst.index], other.covariance.errors[worst.other_index]
+    is_serious = worst.decides or errors[0] > _SWAMPING * errors[1]
     rows = "one outlying row" if count == 1 else f"{count:,} outlying rows"
     is_mended = suspects.are_filtered and _suspects(other) is None
     yield Caveat(
@@ -81,7 +84,7 @@ def outlier_caveats(fit: Fit, without: Callable[[Suspects], Fit]) -> Iterator[Ca
         f"{suspects.example}. The coefficient of {quoted(worst.name)} is {before} (standard error "
         f"{plain(errors[0])}), and otherwise {after} ({plain(errors[1])}). Check the values, and "
         "leave out errors or placeholders with where.",
-        f"what it says of {quoted(worst.name)} turns on {rows}" if worst.decides else None,
+        f"what it says of {quoted(worst.name)} turns on {rows}" if is_serious else None,
         "outliers",
         {"where": [x.model_dump(mode="json") for x in suspects.filters]} if is_mended else None,
     )

@@ -126,7 +126,7 @@ def _fewest_terms(bounds: Array, direction: Array, deadline: Deadline) -> list[i
 
 def _separated(specification: Specification, terms: list[str]) -> StatError:
     return degenerate_data(
-        f"There is separation: {listed(terms, most=8)} predict(s) "
+        f"There is separation: {listed(terms, most=8)} can predict "
         f"{quoted(specification.outcome_column)} perfectly in some or all rows, so the estimates "
         "would be infinite. Leave out the predictor, or with where the levels whose outcome never "
         "varies; or use ols with standard_errors='hc1'."

@@ -175,7 +175,7 @@ def _together(fit: Fit, terms: Sequence[_Term]) -> Iterator[str]:
 def _standing(fit: Fit) -> str:
     spec = fit.design.specification
     held = " and ".join(
-        ["the other terms"] * (len(fit.slopes) > 1)
+        ["the other terms"] * (len(fit.design.plan.effects) > 1)
         + ["the fixed effects"] * bool(spec.fixed_effects)
     )
     basis = f"This is from {_cases(fit)}{f', allowing for {held}' if held else ''}"

@@ -35,7 +35,7 @@ class Totals:
     """Over the sampling units, of each unit's own first few sums in every key."""
 
     def __post_init__(self) -> None:
-        if not np.isfinite(self.products).all():
+        if not np.isfinite(self.products).all() or (self.sums[..., :1] < 1e-100).any():
             raise out_of_range()
 
 
