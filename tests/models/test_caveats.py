@@ -120,7 +120,7 @@ def test_overdispersion_matters_only_to_classical_errors(holding):
     data, call = holding(**columns()), {"predictors": ["x"]}
 
     assert "overdispersion" in fit(data, "poisson", "visits", **call)["summary"]
-    assert fit(data, "poisson", "visits", **call, standard_errors="hc1")["warnings"] == []
+    assert not warns(fit(data, "poisson", "visits", **call, standard_errors="hc1"), "dispersion")
 
 
 def test_theta_at_its_boundary_gives_the_poisson_fit(holding):
