@@ -80,6 +80,10 @@ def ramped_up(rng, n):
     return {"week": week, "arm": ARMS[rng.binomial(1, 0.25 + week / 2)], "y": rng.normal(week)}
 
 
+def day_in_week(rng, table):
+    return dates(rng.integers(7 * table["week"], 7 * table["week"] + 7))
+
+
 def with_a_header(rng, n):
     """The groups have the same answers, but a header is repeated among the rows."""
     row = np.arange(n)
@@ -102,9 +106,9 @@ def rare_events(rng, n):
 
 
 def nearly_separated(rng, n):
-    """Only the two middle rows are on the wrong side."""
+    """Only the two middle rows are on the wrong side, and barely, so that Wald's test fails."""
     x, y = np.sort(rng.normal(size=60)), np.arange(60) // 30
-    y[[29, 30]] = 1, 0
+    x[30], y[[29, 30]] = x[29] + (x[30] - x[29]) / 20, (1, 0)
     return {"x": x, "y": y}
 
 
@@ -168,8 +172,10 @@ SCENARIOS = [
     Faulty("uneven_missingness/readout", "the same, in a readout", uneven_gaps, readout("second")),
     Faulty("uneven_missingness/model", "the same, in `ols`",
            uneven_gaps, fit("ols", "second", "arm", "age")),
-    Faulty("uneven_allocation", "a split of 25%, then 75%, as spending rises",
+    Faulty("uneven_allocation/segments", "a split of 25%, then 75%, as spending rises",
            ramped_up, readout("y", segment_column="week")),
+    Faulty("uneven_allocation/dates", "the same over 14 dates, which the call does not name",
+           changed(ramped_up, week=day_in_week), MEANS),
     Faulty("counts_not_rows/test", "department, arm and decision, with a count",
            admissions, run_test("chi_square_test", "admitted", "arm")),
     Faulty("counts_not_rows/model", "the same, in `logit`",
