@@ -25,6 +25,8 @@ class Answer:
                 raise ValueError(f"a p-value, estimate or interval is {figure}")
 
     def covers(self, truths):
+        if not self.intervals:
+            return False
         return all(x.lower <= t <= x.upper for x, t in zip(self.intervals, truths, strict=True))
 
 

@@ -26,7 +26,8 @@ Phi = stats.norm.cdf
 def design(name, description, draw, effect, arguments, reference, truth=None, also=(), **claim):
     """`name` starts with the test's id."""
     truths = () if truth is None else (truth,)
-    own = Claim(read=estimated if truths else tested, reference=reference, truths=truths, **claim)
+    claim.setdefault("read", estimated if truths else tested)
+    own = Claim(reference=reference, truths=truths, **claim)
     arguments = {"test_id": name.split("/")[0], **arguments}
     return Design(name, description, draw, effect, arguments, [own, *also])
 
@@ -123,6 +124,11 @@ def log_rank(table):
     return survdiff(table["y"], table["x"], table["g"])[1]
 
 
+def share_of_variance(found):
+    """Past p = 0.975 the interval would run from 0 to 0, and is withheld. That is a miss."""
+    return tested(found) if found.p_value > 1 - ALPHA / 2 else estimated(found)
+
+
 def any_pair(found):
     """The intervals hold together, so they cover only if all of them do."""
     ordered = sorted(found.comparisons, key=lambda x: (x.first, x.second))
@@ -201,7 +207,7 @@ DESIGNS = [
                        truths=(-1, 0, 1))]),
     design("one_way_anova", "normal, 15, 20 and 30; one +0.8",
            groups(normal, 15, 20, 30), 0.8, SEVERAL, of_groups(stats.f_oneway),
-           BETWEEN / (1 + BETWEEN),
+           BETWEEN / (1 + BETWEEN), read=share_of_variance,
            also=[Claim(name="any pair", read=any_pair, reference=studentized_range(True),
                        truths=(-0.8, 0, 0.8))]),
     design("pearson_correlation", "normal, 30; r = 0.4",

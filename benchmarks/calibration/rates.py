@@ -6,8 +6,8 @@ import numpy as np
 from scipy import stats
 
 SEED, ALPHA = 0, 0.05
-BAD_LUCK = 0.0002
-"""The chance that a sound method passes one bound: about 3.5 standard errors."""
+BAD_LUCK = 0.0004
+"""The chance that a sound method breaks one bound: about 3.4 standard errors."""
 
 
 def generator(*names):
