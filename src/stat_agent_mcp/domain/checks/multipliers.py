@@ -8,7 +8,7 @@ from stat_agent_mcp.domain.checks.caveats import Caveat
 from stat_agent_mcp.domain.checks.question import Question
 from stat_agent_mcp.domain.checks.residuals import Residuals
 from stat_agent_mcp.domain.checks.sample import Sample, SampledColumn
-from stat_agent_mcp.domain.libraries import np
+from stat_agent_mcp.domain.libraries import np, pd
 from stat_agent_mcp.domain.names import may_name_a_count, may_name_a_weight, names_a_sampling_weight
 from stat_agent_mcp.domain.values import quoted
 
@@ -100,7 +100,7 @@ def _is_tally(sample: Sample, question: Question, count: SampledColumn) -> bool:
 def _combinations(columns: Sequence[SampledColumn]) -> int:
     codes: Any = 0
     for column in columns:
-        codes = np.unique(codes * (column.codes.max() + 2) + column.codes, return_inverse=True)[1]
+        codes = pd.factorize(codes * (column.codes.max() + 2) + column.codes)[0]
     return int(np.max(codes)) + 1
 
 

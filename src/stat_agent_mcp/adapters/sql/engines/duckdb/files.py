@@ -22,7 +22,7 @@ from stat_agent_mcp.adapters.sql.engines.duckdb.connection import (
     settings,
 )
 from stat_agent_mcp.adapters.sql.engines.duckdb.dialect import ParquetDialect, kind_of
-from stat_agent_mcp.adapters.sql.session import is_drawn, short
+from stat_agent_mcp.adapters.sql.session import short
 from stat_agent_mcp.adapters.sql.statements import Relation
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import connection_failure
@@ -111,9 +111,8 @@ class FilesSession(DuckDbSession):
         """By Parquet's own row numbers, since numbering the rows would take a single thread."""
         if table.query or any(column.name.lower() == _ROW_NUMBER for column in table.columns):
             return super().scatter(table, relation, values, share)
-        drawn = self.connection.sql(
-            f"{self._scan(table.name)} WHERE {is_drawn(_ROW_NUMBER, share)}"
-        )
+        is_drawn = f"hash({_ROW_NUMBER}) < {int(share * 2**64)}::UBIGINT"
+        drawn = self.connection.sql(f"{self._scan(table.name)} WHERE {is_drawn}")
         self.connection.register(name := f"{table.name} (a sample)", drawn)
         return replace(relation, source=self.qualified(name)).select(values)
 
