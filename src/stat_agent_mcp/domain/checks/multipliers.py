@@ -73,9 +73,9 @@ def _is_tally(sample: Sample, question: Question, count: SampledColumn) -> bool:
     dimensions = list(asked)
     outcomes = [sample[outcome.column] for outcome in question.outcomes]
     is_named = may_name_a_count(count.name)
-    spare = [
-        x for x in sample.besides([*question.columns, count.name]) if x.distinct <= sample.size / 2
-    ]
+    # In a part of the table, most values of a dimension with many levels come only once.
+    most = sample.size * (0.5 if sample.share == 1 else 0.95)
+    spare = [x for x in sample.besides([*question.columns, count.name]) if x.distinct <= most]
     while _combinations(dimensions) < sample.size:
         if not spare or len(dimensions) >= _MOST_DIMENSIONS:
             return False

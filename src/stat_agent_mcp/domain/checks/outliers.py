@@ -29,7 +29,7 @@ _WILD_SHARE, _FEWEST_UNSAMPLED = 0.5, 500
 _WIDEST_NATURAL_GAP, _TAIL_LENGTHS = 10, 7
 _TAIL, _NORMAL_INDEX = 20, 0.17
 """Ties at the top of a scale leave no spacing, so the index is at least a normal tail's."""
-_FEW, _MANY = 0.02, 0.4
+_FEW, _MANY, _HANDFUL = 0.02, 0.4, 10
 _FEWEST_FOR_A_SCALE = 10
 _PLACEHOLDER = re.compile(r"-?9+[789]|-[19]")
 
@@ -146,7 +146,9 @@ def _may_be_errors(wild: Array, rest: Array, is_vast: bool) -> bool:
     is_code = all(_PLACEHOLDER.fullmatch(f"{value:.15g}") for value in found)
     if not is_code and len(np.unique(rest)) < _FEWEST_FOR_A_SCALE:
         return False
-    return share <= _FEW or (share <= _MANY and len(found) <= 2 and (is_code or is_vast))
+    if len(found) <= 2 and (is_code or is_vast):
+        return share <= _MANY
+    return share <= _FEW or (is_vast and len(wild) <= _HANDFUL and share <= 1 / _HANDFUL)
 
 
 def is_binary(
