@@ -24,7 +24,8 @@ docs: $(INSTALLED)  ## Rewrite the reference that derives from the catalogue.
 	$(BIN)/python -X utf8 -m tests.support.reference > docs/tests.md
 
 benchmark: $(INSTALLED)  ## Time the server beside its peers.
-	eval "$$(.ci/services start postgres)" && $(BIN)/python -m benchmarks.speed; \
+	eval "$$(.ci/services start postgres)" && $(BIN)/python -m benchmarks.speed && \
+	  $(BIN)/python -m benchmarks.checks; \
 	  status=$$?; .ci/services stop postgres; exit $$status
 
 calibration: $(INSTALLED)  ## Measure error rates on simulated data, and fail if one is out of bounds.

@@ -57,7 +57,7 @@ def unreliable_means(
         if wild := _wild_values(groups, seen):
             column = term.column if isinstance(term, Number) and can_filter else None
             yield wild.caveat(subject, column, advice)
-        elif fault := _one_outlier(groups, subject):
+        elif (fault := _one_outlier(groups, subject)) and not _has_long_tail(groups, seen):
             yield Caveat(fault + advice, code="outliers")
         elif fault := _heavy_skew(groups, seen, subject):
             yield Caveat(fault + advice, code="skew")
@@ -230,6 +230,12 @@ def _heavy_skew(groups: GroupedMoments, seen: GroupedValues, subject: str) -> st
         "drive the mean, and its interval is rough."
     )
     return warning if is_real and matters else None
+
+
+def _has_long_tail(groups: GroupedMoments, seen: GroupedValues) -> bool:
+    """Skewed with or without each group's extremes, so that the farthest value is no surprise."""
+    inner = {key: np.sort(values)[1:-1] for key, values in seen.items() if len(values) > 2}
+    return all(_heavy_skew(groups, values, "") for values in (seen, inner))
 
 
 def _several_outliers(groups: GroupedMoments, seen: GroupedValues, subject: str) -> str | None:

@@ -59,6 +59,13 @@ class Timeline:
         return any(periods.correlation(term) > 0.9 for term in self.fit.terms.T)
 
     @property
+    def is_restated(self) -> bool:
+        """Whether a predictor already says the same, as an age does of a year of birth."""
+        time = self.places - self.places.mean()
+        rest = self.fit.unexplained(time)
+        return bool(rest @ rest < 0.05 * (time @ time))
+
+    @property
     def has_confounding_trend(self) -> bool:
         """Whether allowing for a straight trend would move an estimate by a standard error."""
         fit, time = self.fit, self.places - self.places.mean()
@@ -114,6 +121,8 @@ def _timeline(
         return None
     line = Timeline(column, fit)
     if line.count < _FEWEST_PERIODS:
+        return None
+    if line.is_restated and not line.is_series:
         return None
     if column.is_date or are_epoch_times(line.moments):
         return line

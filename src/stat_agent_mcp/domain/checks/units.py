@@ -19,7 +19,7 @@ _MATERIAL_WHEN_NESTED = 1.25
 FEWEST_UNITS, _MANY_UNITS = 4, 15
 _SMALL_UNIT, _MODEST_UNIT = 30, 100
 NESTED, _PARTLY_NESTED = 0.95, 0.2
-_SURE, _PROBABLE, _LIKELY = 0.001, 0.01, 0.05
+_SURE, _PROBABLE, _LIKELY, _PLAUSIBLE = 0.001, 0.01, 0.05, 0.15
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,8 @@ class Candidate:
         if not self.is_unit:  # A sample of a large table holds too few pairs to clear it.
             spare = self.clusters.n - self.clusters.count
             possible = 1 + (self.clusters.size - 1) * (self._likeness + 2 * math.sqrt(2 / spare))
-            return self.sample.share < 1 and possible >= MATERIAL_DESIGN_EFFECT
+            is_thin = self.sample.share < 1 and self.clusters.size <= _SMALL_UNIT
+            return is_thin and possible >= MATERIAL_DESIGN_EFFECT
         # An effect that varies between countries does not spoil an experiment on their users.
         if self.nesting < _PARTLY_NESTED and self._waves is None:
             return False
@@ -205,6 +206,10 @@ class Candidate:
         rough = clusters.between(rest := errors - curve @ (curve.T @ errors))
         noise = (rest @ rest - rough) / (clusters.n - clusters.count) * (spare - terms)
         ratio = smooth / terms / max(rough / (spare - terms), 1e-300)
-        is_trend = special.fdtrc(terms, spare - terms, ratio) < _PROBABLE
+        # Groups that are bands of a short scale, such as years of schooling, leave little to test.
+        is_cut = self.is_nested and not self._was_assigned and clusters.count < _MANY_UNITS
+        is_trend = special.fdtrc(terms, spare - terms, ratio) < (
+            _PLAUSIBLE if is_cut else _PROBABLE
+        )
         # Ids often run in order of enrolment, so a trend counts for less in assigned ones.
         return bool(is_trend and smooth > (rough - noise) * (3 if self._was_assigned else 0.5))
