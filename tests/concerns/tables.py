@@ -223,6 +223,13 @@ def weekly(rng):
     return columns | {"y": columns["y"] + 3 * (np.arange(150) % 7 < 2)}
 
 
+def scores(rng):
+    """Many whole-number scores of one ability, some of which the model leaves out."""
+    ability = rng.normal(size=2000)
+    marks = {f"c{k}": (5 * (2 * ability + rng.normal(size=2000))).round() for k in range(12)}
+    return marks | {"x": marks["c0"] + 100, "y": ability + rng.normal(size=2000)}
+
+
 # The table, the call, the code, and what the better call changes.
 FAULTY = {
     "users sorted by day": (visits, WELCH, "repeated_units", {"unit_column": "c2"}),
@@ -323,6 +330,7 @@ HEALTHY = {
     "users whose rows are not alike": (lambda rng: visits(rng, likeness=0), WELCH),
     "a series without memory": (lambda rng: launch(rng, slope=0), WELCH),
     "an effect that varies by country": (countries, WELCH),
+    "scores of one ability": (scores, PEARSON),
     "bands of the outcome": (graded, PEARSON),
     "a rare, dear plan": (
         lambda rng: plain(rng, 3000, y=rng.choice([0, 1.99, 49], 3000, p=[0.8, 0.185, 0.015])),

@@ -1,14 +1,19 @@
 """The checks read columns that nobody asked about, so nothing in those may spoil a call."""
 
 import datetime as dt
+import sqlite3
+from contextlib import closing
 from decimal import Decimal
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pytest import approx
+from scipy import stats
 
-from tests.support.stores import MemoryStore
+from tests.support.samples import TWO_GROUPS, A, B, stacked
+from tests.support.stores import MemoryStore, SqliteStore
 
 ODD = [
     [None],
@@ -79,3 +84,14 @@ def test_other_columns_change_no_figure(tool, call, kinds, size, hard, is_sorted
     if "result" in plain:
         for field in ("p_value", "coefficients", "comparisons"):
             assert beside["result"].get(field) == plain["result"].get(field)
+
+
+def test_a_view_whose_other_column_fails_still_answers_and_says_what_was_not_checked(tmp_path):
+    data = SqliteStore(tmp_path).holding(**stacked(a=A, b=B))
+    with closing(sqlite3.connect(next(tmp_path.iterdir()))) as database:
+        database.execute("CREATE VIEW v AS SELECT *, json_extract(g, '$.x') AS broken FROM t")
+
+    result = data.test("welch_t_test", **TWO_GROUPS, table="v")
+
+    assert result["p_value"] == approx(stats.ttest_ind(A, B, equal_var=False).pvalue)
+    assert "were not checked" in result["warnings"][0]

@@ -37,7 +37,14 @@ class Examination(Generic[Data]):
     One that reads in its own way calls `admit` before it does, and `vet` after.
     """
 
-    def __init__(self, data: Data, selection: Selection) -> None:
+    def __init__(
+        self,
+        data: Data,
+        selection: Selection,
+        summarise_apart: Callable[[SampleOf], Summarised[Glimpse]] | None = None,
+    ) -> None:
+        """`summarise_apart` reads the rows in another snapshot, whose failure spares this one."""
+        self._summarise_apart = summarise_apart or self.summarise
         self.data, self.selection, self.table = data, selection, selection.table
         self.glimpse: Glimpse = {}
         """Of the admitted columns."""
@@ -92,8 +99,24 @@ class Examination(Generic[Data]):
         """What the rows are, where that is not what the method takes them for."""
         population = read.extraction.rows_examined
         need = SampleOf(stored=columns_to_sample(self.table, question), population=population)
-        self.sample = Sample(self.summarise(need).summary, population)
+        self.sample = Sample(self._drawn(need, question), population)
         return structure_of(self.sample, question)
+
+    def _drawn(self, need: SampleOf, question: Question) -> Glimpse:
+        """A column of a view that nobody asked for may fail, as by dividing by zero."""
+        kinds = (x.table_type for x in self.data.tables() if x.name == self.table.name)
+        if not self.table.query and "view" not in kinds:
+            return self.summarise(need).summary
+        try:
+            return self._summarise_apart(need).summary
+        except StatError as error:
+            if error.code is Code.TIMEOUT:
+                raise
+        self.warnings.append(
+            "Another column could not be read, so the rows were not checked for repeated units, "
+            "time or weights. Mend that column, or leave it out of the view or query."
+        )
+        return self.summarise(replace(need, stored=question.columns)).summary
 
     def whole_units(self, need: Need[Any], unit: str | None, units: int) -> Sample:
         """The sample, or if that cuts through units, every row of some of the units in it."""
@@ -116,8 +139,12 @@ class Examination(Generic[Data]):
 def examining(
     repository: Repository[Data], select: SelectRows, request: RowArguments, deadline: Deadline
 ) -> Iterator[Examination[Data]]:
+    def summarise_apart(need: SampleOf) -> Summarised[Glimpse]:
+        with repository.read(deadline) as other:
+            return other.summarise(select(other, request), need)
+
     with repository.read(deadline) as data:
-        yield Examination(data, select(data, request))
+        yield Examination(data, select(data, request), summarise_apart)
 
 
 @contextmanager

@@ -21,8 +21,21 @@ _WIDE_SPREAD = 0.35
 
 def counts_not_rows(sample: Sample, question: Question) -> Iterator[Caveat]:
     """In a table of counts the outcome is one of the dimensions, and no combination repeats."""
-    others = sample.besides(question.columns)
-    found = [x for x in others if _could_count(x, sample) and _is_tally(sample, question, x)]
+    candidates = [x for x in sample.besides(question.columns) if _could_count(x, sample)]
+    if not candidates:
+        return
+    # The search is costly in a wide table, and is the same for every column that it passes over.
+    picked = _dimensions(sample, question, None)
+    found = [
+        column
+        for column in candidates
+        if _is_tally(
+            sample,
+            question,
+            _dimensions(sample, question, column) if column in picked else picked,
+            column,
+        )
+    ]
     if not found:
         return
     named = [column for column in found if may_name_a_count(column.name)]
@@ -68,40 +81,57 @@ def _could_count(column: SampledColumn, sample: Sample) -> bool:
     return may_name_a_count(column.name) or (is_varied and not is_an_id)
 
 
-def _is_tally(sample: Sample, question: Question, count: SampledColumn) -> bool:
-    asked = [sample[x] for x in question.columns if x not in (question.unit, question.weight)]
-    dimensions = list(asked)
-    outcomes = [sample[outcome.column] for outcome in question.outcomes]
-    is_named = may_name_a_count(count.name)
+def _asked(sample: Sample, question: Question) -> list[SampledColumn]:
+    return [sample[x] for x in question.columns if x not in (question.unit, question.weight)]
+
+
+def _dimensions(
+    sample: Sample, question: Question, count: SampledColumn | None
+) -> list[SampledColumn]:
+    """The question's columns, and then those others that do most to tell the rows apart."""
     # In a part of the table, most values of a dimension with many levels come only once.
     most = sample.size * (0.5 if sample.share == 1 else 0.95)
-    spare = [x for x in sample.besides([*question.columns, count.name]) if x.distinct <= most]
-    while _combinations(dimensions) < sample.size:
-        if not spare or len(dimensions) >= _MOST_DIMENSIONS:
-            return False
-        best = max(spare, key=lambda x: (_combinations([*dimensions, x]), -x.distinct, x.name))
-        if _combinations([*dimensions, best]) == _combinations(dimensions):
-            return False
+    spare = [x for x in sample.besides(question.columns) if x.distinct <= most and x is not count]
+    dimensions = _asked(sample, question)
+    while spare and len(dimensions) < _MOST_DIMENSIONS:
+        so_far = _combined(dimensions)
+        gains = {x: _combined([x], so_far).max() - so_far.max() for x in spare}
+        best = max(spare, key=lambda x: (gains[x], -x.distinct, x.name))
+        if not gains[best]:
+            break
         dimensions.append(best)
-    rest = [x for x in dimensions if x not in outcomes]
-    if not rest:  # One row for each value, which says something only of labels or of a scale.
-        if outcomes[0].is_numeric:
-            return is_named and outcomes[0].is_whole
-        return is_named or sample.size <= _MOST_STRATA
-    if any(_combinations([x for x in dimensions if x is not own]) == sample.size for own in asked):
-        return False
-    is_full = math.prod(_combinations([x]) for x in dimensions) == sample.size
+    return dimensions
+
+
+def _is_tally(
+    sample: Sample, question: Question, dimensions: list[SampledColumn], count: SampledColumn
+) -> bool:
+    asked, is_named = _asked(sample, question), may_name_a_count(count.name)
+    outcomes = [sample[outcome.column] for outcome in question.outcomes]
+    if all(x in outcomes for x in dimensions):
+        # One row for each value, which says something only of labels or of a scale.
+        is_short = is_named or sample.size <= _MOST_STRATA
+        is_fit = is_named and outcomes[0].is_whole if outcomes[0].is_numeric else is_short
+        return is_fit and _combinations(dimensions) == sample.size
+    is_full = math.prod(x.distinct + int(x.codes.min() < 0) for x in dimensions) == sample.size
     ties = math.comb(sample.size, 2) * math.prod(_chance_of_a_tie(x) for x in dimensions)
     # Each dimension that was picked for telling rows apart had a chance to do so by luck.
     telling = _TELLING_TIES * (1 + len(dimensions) - len(asked))
-    return is_full or ties >= (telling / 8 if is_named else telling)
+    return (
+        (is_full or ties >= (telling / 8 if is_named else telling))
+        and _combinations(dimensions) == sample.size
+        and all(_combinations([x for x in dimensions if x is not y]) < sample.size for y in asked)
+    )
+
+
+def _combined(columns: Sequence[SampledColumn], codes: Any = 0) -> Any:
+    for column in columns:
+        codes = pd.factorize(codes * (column.codes.max() + 2) + column.codes)[0]
+    return codes
 
 
 def _combinations(columns: Sequence[SampledColumn]) -> int:
-    codes: Any = 0
-    for column in columns:
-        codes = pd.factorize(codes * (column.codes.max() + 2) + column.codes)[0]
-    return int(np.max(codes)) + 1
+    return int(np.max(_combined(columns))) + 1
 
 
 def _chance_of_a_tie(column: SampledColumn) -> float:

@@ -133,13 +133,15 @@ class Candidate:
     def _waves(self) -> Any:
         """In a panel: each row's place along the column that tells a cluster's rows apart."""
         clusters, rows = self.clusters, self.fit.rows
+        largest = rows[clusters.codes == clusters.sizes.argmax()]
         for other in self.sample.besides([self.column.name]):
+            if np.bincount(other.codes[largest] + 1).max() > 1:  # A quick way past most columns.
+                continue
             waves = other.codes[rows] + 1
             sizes = np.bincount(waves)
             expected_ties = clusters.pairs / 2 * (sizes @ (sizes - 1)) / len(rows) ** 2
-            if expected_ties >= 5 and len(np.unique(clusters.codes * len(sizes) + waves)) == len(
-                rows
-            ):
+            places = len(np.unique(clusters.codes * len(sizes) + waves))
+            if expected_ties >= 5 and places == len(rows):
                 is_ordered = other.is_date or other.is_numeric
                 return other.times[rows] if is_ordered else other.labels[0][rows]
         return None
@@ -163,10 +165,16 @@ class Candidate:
             return self._is_band
         sizes = self.clusters.sizes
         is_heaped = sizes.std() > sizes.mean()  # As years of schooling are, at 12.
-        if is_heaped and self._is_followed_by_a_term and self._waves is None:
+        if (self._has_tails or (is_heaped and self._is_followed_by_a_term)) and self._waves is None:
             return True
         is_sorted_panel = self.fit.compares and min(self.nesting, self._likeness) > 0.5
         return self._has_smooth_outcome and not (is_sorted_panel and self._waves is not None)
+
+    @property
+    def _has_tails(self) -> bool:
+        """Whether its lowest and its highest values are both rare, as those of a score are."""
+        fifths = np.histogram(self._places, 5, (0, 1))[0]
+        return self.clusters.count >= _MANY_UNITS and bool(fifths[::4].max() < fifths.max() / 4)
 
     @property
     def _is_band(self) -> bool:
