@@ -22,7 +22,7 @@ def test_complete_separation_names_its_cause(holding, model):
     reply = refusal(holding(y=X > 0, x=X, z=Z), model, predictors=["z", "x"])
 
     assert reply["code"] == "degenerate_data"
-    assert "separation: 'x' predict" in reply["message"]
+    assert "separation: 'x' can predict" in reply["message"]
 
 
 def test_separation_by_two_terms_together(holding):
@@ -37,7 +37,7 @@ def test_a_level_without_events_is_separation(holding, model):
 
     reply = refusal(data, model, predictors=["x", "g"], categorical=["g"])
 
-    assert "separation: 'g=2' predict" in reply["message"]
+    assert "separation: 'g=2' can predict" in reply["message"]
 
 
 def test_a_few_certain_rows_are_not_separation(holding):
@@ -84,7 +84,7 @@ def test_a_reference_level_without_events_is_separation(holding, model):
 
     reply = refusal(data, model, predictors=["x", "g"], categorical=["g"])
 
-    assert "separation: 'g=1', 'g=2', 'g=3' predict" in reply["message"]
+    assert "separation: 'g=1', 'g=2', 'g=3' can predict" in reply["message"]
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -94,7 +94,7 @@ def test_events_only_on_an_edge_of_two_numbers_are_separation(holding, model):
 
     reply = refusal(data, model, predictors=["z", "a", "b"])
 
-    assert "separation: 'a', 'b' predict" in reply["message"]
+    assert "separation: 'a', 'b' can predict" in reply["message"]
 
 
 @pytest.mark.parametrize("far", [3, 1e6])
