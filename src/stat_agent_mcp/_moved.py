@@ -17,20 +17,22 @@ MOVED = {
     "adapters.cli.terminal": ".rendering",
     "adapters.cli.tool_commands": ".commands",
     "adapters.demo": ".demo adapters.demo.database adapters.demo.tables",
-    "adapters.files.columns": ".dates .numbers .plans plan_columns=choose_casts "
-    "plan_surveyed=casts_from_survey plan_dates=date_cast plan_numbers=number_cast Plan=Cast",
+    "adapters.files.columns": ".numbers .plans plan_columns=choose_casts "
+    "plan_surveyed=casts_from_survey plan_numbers=number_cast Plan=Cast",
     "adapters.files.conversion": ".job .naming .sql Job=Conversion name=identifier text=literal "
     "file=glob_literal parquet=parquet_rows",
-    "adapters.files.delimited": ".separators",
+    "adapters.files.separators": ".delimited",
     "adapters.files.extra_rows": ".strays .totals Label=TotalLabel",
     "adapters.files.file_table": ".model",
     "adapters.files.native": ".databases .parquet databases.read=read_database "
     "parquet.read=read_parquet",
-    "adapters.files.preparing": ".converting",
+    "adapters.files.ragged": ".staging squared=of_one_width",
+    "adapters.files.reading": ".converting .preparing",
     "adapters.files.single_pass": ".clean copied=copy_if_clean",
-    "adapters.files.staging": ".spelling squared=of_one_width",
+    "adapters.files.staging": ".spelling",
     "adapters.files.survey": ".shapes Shape=Spelling Spellings=ColumnSurvey "
     "undressed=without_symbols number_shape=number_spelling has_shape_in=is_spelled_as",
+    "adapters.files.time_casts": ".columns .dates plan_dates=date_cast",
     "adapters.files.workbooks": ".archives",
     "adapters.guard": "adapters.guard.check adapters.guard.rules adapters.guard.tables "
     "adapters.guard.tokens called=called_names",

@@ -94,6 +94,16 @@ class Source(containers.DeclarativeContainer):
         set=adapter("notes.allow_list:AllowListed", whole_repository, notes),
         unset=whole_repository,
     )
+    nothing = providers.Object(list)
+    left_out = providers.Selector(
+        config.notes_folder,
+        set=nothing,  # Notes say which names may be shown.
+        unset=providers.Selector(
+            config.engine,
+            **dict.fromkeys(whole_repository.providers.keys() - {"files"}, nothing),
+            files=adapter("files.finding:files_left_out", config.location).provider,
+        ),
+    )
     loaded_files = shared(
         "loading.loaded_files:LoadedFiles", config.data_dir, config.engine, config.location
     )
@@ -111,7 +121,7 @@ class Source(containers.DeclarativeContainer):
     seed_fixtures = use_case("seed_fixtures:SeedFixtures", repository, select_rows)
 
     use_cases = providers.Aggregate(
-        list_tables=use_case("list_tables:ListTables", repository, config.public_name),
+        list_tables=use_case("list_tables:ListTables", repository, config.public_name, left_out),
         profile_table=use_case(
             "profile_table:ProfileTable", repository, select_rows, config.public_name
         ),

@@ -38,7 +38,12 @@ def read(tmp_path, preparer):
             (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
         tables = find_tables(tmp_path)
         prepared = preparer.prepare(tables[table or next(iter(tables))], Deadline(60))
-        cursor = duckdb.connect().execute("FROM read_parquet(?)", [str(prepared.parquet)])
+        keys = prepared.dataset.keys if prepared.dataset else ()
+        cursor = duckdb.connect().execute(
+            f"SELECT {', '.join(['*', *keys])} "
+            "FROM read_parquet(?, union_by_name = true, hive_partitioning = false)",
+            [[str(path) for path in prepared.files]],
+        )
         types = {name: str(kind) for name, kind, *_ in cursor.description}
         rows = cursor.fetchall()
         columns = {name: [row[n] for row in rows] for n, name in enumerate(types)}

@@ -46,7 +46,7 @@ def test_plain_cells_are_typed_without_a_warning(column, cells, kind, values):
         ["123456789012345678901234", "1"],
         ["9007199254740993", "1.5"],
         ["2024-02-30", "2024-02-01"],
-        ["2024-03-01T10:30:00+02:00"],
+        ["2024-03-01T10:30:00+25:00"],
     ],
 )
 def test_text_keeps_its_spelling(column, cells):

@@ -1,11 +1,12 @@
 import zipfile
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 
 import duckdb
 import openpyxl
 import pandas as pd
 import pyreadstat
 import pytest
+import xlsxwriter
 
 from stat_agent_mcp.adapters.files.finding import find_tables
 from stat_agent_mcp.adapters.files.workbooks import MOST_UNPACKED_BYTES
@@ -52,6 +53,47 @@ def test_errors_uncalculated_formulas_and_merges_are_reported_for_their_sheet(tm
     table = read(table="book_odd")
     assert table.columns["y"] == [1, 2, None, None, 5]
     assert all(word in table.warnings for word in ("#DIV/0!", "Formulas", "merged"))
+
+
+@pytest.mark.parametrize("result", [0, 4])
+def test_formulas_that_a_library_stored_as_zero_are_reported(tmp_path, read, result):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["y", 2])
+        sheet.write_formula("A3", "=A2*2", None, result)
+    table = read()
+    assert table.columns["y"] == [2, result]
+    assert ("never to have been calculated" in table.warnings) == (result == 0)
+
+
+def test_durations_in_a_sheet_are_seconds_and_times_of_day_are_not(tmp_path, read):
+    rows = [
+        [timedelta(hours=3.5), time(0, 1, 10), time(9)],
+        [timedelta(hours=47), time(0, 2), time(17)],
+    ]
+    workbook(only=[["a", "b", "c"], *rows]).save(tmp_path / "book.xlsx")
+    table = read()
+    assert table.columns == {"a": [12_600, 169_200], "b": [70, 120], "c": ["09:00:00", "17:00:00"]}
+    assert "'a', 'b' as durations in seconds" in table.warnings
+
+
+def test_an_ods_file_needs_no_mimetype(tmp_path, read):
+    spaces = (
+        f'xmlns:{x}="urn:oasis:names:tc:opendocument:xmlns:{x}:1.0"' for x in ("office", "table")
+    )
+    cells = ('value-type="string" office:string-value="y"', 'value-type="float" office:value="2.5"')
+    rows = "".join(
+        f"<table:table-row><table:table-cell office:{x}/></table:table-row>" for x in cells
+    )
+    with zipfile.ZipFile(tmp_path / "book.ods", "w") as book:
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr(
+            "content.xml",
+            f"<office:document-content {' '.join(spaces)}><office:body><office:spreadsheet>"
+            f'<table:table table:name="s">{rows}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    assert read().columns == {"y": [2.5]}
 
 
 def test_a_workbook_that_unpacks_past_the_limit_is_refused(tmp_path, refused):
@@ -127,7 +169,10 @@ def test_a_database_gives_its_tables_and_is_left_unlocked(tmp_path, read):
     assert read(table="shop_sales").columns == {"y": [1, 3]}
 
 
-@pytest.mark.parametrize("ending", ["parquet", "xlsx", "xls", "dta", "sav", "duckdb", "jsonl"])
+@pytest.mark.parametrize(
+    "ending",
+    ["parquet", "xlsx", "xls", "dta", "sav", "duckdb", "jsonl", "xpt", "sas7bdat", "arrow", "zip"],
+)
 def test_a_broken_file_is_listed_and_spoils_only_itself(read, refused, ending):
     assert f"broken.{ending}" in refused("not data", f"broken.{ending}", "broken")
     assert read("y\n1\n", "good.csv", "good").columns == {"y": [1]}

@@ -1,9 +1,13 @@
+import gzip
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
 
 import duckdb
 import pytest
 
+from stat_agent_mcp.adapters.files import preparing, reading
 from stat_agent_mcp.adapters.files.file_table import FileTable
 from stat_agent_mcp.adapters.files.finding import find_tables
 from stat_agent_mcp.domain.deadline import Deadline
@@ -49,15 +53,62 @@ def test_callers_share_one_copy_which_is_private_and_removed(table, preparer):
     assert not copy.parent.exists()
 
 
-def test_a_superseded_copy_lasts_until_its_callers_deadlines(table, preparer, monkeypatch):
-    old = preparer.prepare(table, Deadline(60))
-    table.path.write_text("g,y\na,22\n")
-    assert rows(preparer.prepare(table, Deadline(60))) == [("a", 22)]
-    assert rows(old) == [("a", 1)]
-    clock = time.monotonic
-    monkeypatch.setattr(time, "monotonic", lambda: clock() + 61)
-    preparer.prepare(table, Deadline(60))
-    assert not old.parquet.exists()
+@pytest.fixture
+def eager(monkeypatch):
+    monkeypatch.setattr(preparing, "CHECKING_SECONDS", 0.01)
+
+
+def goes(path):
+    for _ in range(3000):
+        if not path.exists():
+            return True
+        time.sleep(0.01)
+    return False
+
+
+@pytest.mark.parametrize("change", [Path.unlink, lambda path: path.write_text("y")])
+def test_the_copy_of_a_changed_or_deleted_file_goes_without_another_call(
+    eager, table, preparer, change
+):
+    copy = preparer.prepare(table, Deadline(60)).parquet
+    change(table.path)
+    assert goes(copy)
+
+
+def test_a_superseded_copy_lasts_while_a_call_reads_it(eager, table, preparer):
+    with ExitStack() as call:
+        old = preparer.prepare(table, Deadline(60), call)
+        table.path.write_bytes(b"y")
+        unread = preparer.prepare(table, Deadline(60))
+        table.path.unlink()
+        assert goes(unread.parquet)
+        assert rows(old) == [("a", 1)]
+    assert goes(old.parquet)
+
+
+@pytest.mark.parametrize("is_broken_by_it", [False, True])
+def test_a_file_that_changes_in_mid_read_is_worth_another_call(
+    table, preparer, monkeypatch, is_broken_by_it
+):
+    def saved_meanwhile(*arguments):
+        table.path.write_bytes(b"" if is_broken_by_it else b"y")
+        return reading.convert(*arguments)
+
+    monkeypatch.setattr(preparing, "convert", saved_meanwhile)
+    with pytest.raises(StatError, match="changed while") as caught:
+        preparer.prepare(table, Deadline(60))
+    assert caught.value.code.retryable
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("file", ["cells.csv", "unpacked.csv"])
+def test_a_full_disk_is_named_and_is_worth_another_call(tmp_path, file):
+    (tmp_path / "data.csv.gz").write_bytes(gzip.compress(b"y"))
+    (tmp_path / "copy").mkdir()
+    (tmp_path / "copy" / file).symlink_to("/dev/full")
+    with pytest.raises(StatError, match=r"disk .* is full") as caught:
+        reading.convert(FileTable(tmp_path / "data.csv.gz"), tmp_path / "copy", Deadline(60))
+    assert caught.value.code.retryable
 
 
 def test_a_copy_that_was_cleaned_away_is_made_again(table, preparer):

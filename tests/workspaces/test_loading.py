@@ -3,6 +3,7 @@
 import json
 import runpy
 
+import pandas as pd
 import pytest
 from pytest import approx
 from scipy import stats
@@ -81,6 +82,19 @@ def test_a_path_that_could_leave_the_data_folder_is_forbidden(server, folder, pa
 
     assert error["code"] == "forbidden_path"
     assert str(folder) not in error["message"]
+
+
+def test_a_folder_of_parts_is_loaded_unless_a_part_is_a_link(server, folder):
+    (parts := folder / "data" / "visits" / "arm=a").mkdir(parents=True)
+    pd.DataFrame({"y": [1, 2]}).to_parquet(parts / "0.parquet")
+    loaded = server.result("load_data", workspace="theirs", path="visits")
+    assert loaded["tables"] == [{"name": "visits", "column_count": 2}]
+
+    (parts / "1.parquet").symlink_to(folder / "outside.csv")
+    assert server.reply("load_data", workspace="theirs", path="visits")["code"] == "forbidden_path"
+    assert (
+        server.reply("profile_table", workspace="theirs", table="visits")["code"] == "missing_table"
+    )
 
 
 def test_a_failed_load_names_the_fix_and_leaves_no_table(server, folder):

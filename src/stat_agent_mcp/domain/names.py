@@ -31,6 +31,8 @@ _TIME = re.compile(
 _COUNT = re.compile(
     r"n|freq|frequency|counts?|cnt|tally|(n|num|number of|row|case) (rows|cases|obs|count)"
 )
+_DURATION = re.compile(r"\b(duration|elapsed|length|lap|runtime|time (spent|taken|on|to)|worked)\b")
+_VERSION = re.compile(r"\b(version|release)$")
 _WEIGHT = re.compile(r"w|wt|wgt|weights?")
 _SAMPLING_WEIGHT = re.compile(
     r"(sampl(e|ing)|survey|design|final|person|per|hh|household|post ?strat\w*|rak(e|ed|ing)|p) ?"
@@ -79,6 +81,14 @@ def may_name_a_unit(column: str) -> bool:
 
 def may_name_a_time(column: str) -> bool:
     return bool(_TIME.fullmatch(_words(column)))
+
+
+def may_name_a_duration(column: str) -> bool:
+    return bool(_DURATION.search(_words(column)))
+
+
+def may_name_a_version(column: str) -> bool:
+    return bool(_VERSION.search(_words(column)))
 
 
 def may_name_a_count(column: str) -> bool:

@@ -13,6 +13,7 @@ from typing import Any, Literal, Self
 
 from pydantic import ConfigDict
 
+from stat_agent_mcp.domain import readings
 from stat_agent_mcp.domain.fingerprints import digest, summary_fingerprint
 from stat_agent_mcp.domain.wire.models import Model, Sparse
 
@@ -55,7 +56,7 @@ class Receipt(Model):
             summary_fingerprint=summary_fingerprint(summary),
             sql=_abridged(source.statements),
             engine=source.engine,
-            reading=dict(source.reading),
+            reading=readings.abridged(source.reading, request),
             versions={source.engine: source.engine_version, **_library_versions()},
         )
 

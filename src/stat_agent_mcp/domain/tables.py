@@ -61,6 +61,8 @@ class Table:
     """What was skipped or reinterpreted in reading it, which every reply about it repeats."""
     query: str | None = None
     """The SELECT whose rows these are, where they are not a stored table's."""
+    case_weight: str | None = None
+    """The column by which its file says that rows are weighted."""
 
     def column(self, name: str) -> Column:
         return self._by_name[resolve(name, self._by_name, Code.MISSING_COLUMN)]

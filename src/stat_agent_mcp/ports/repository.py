@@ -1,6 +1,6 @@
 """Reading a user's data. Nothing here can write."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol, TypeVar
 
@@ -13,6 +13,8 @@ from stat_agent_mcp.domain.tables import Table, TableEntry
 from stat_agent_mcp.ports.queries import Queries
 
 View_co = TypeVar("View_co", covariant=True)
+LeftOut = Callable[[], list[str]]
+"""A sentence on each thing in a source that is not read as a table."""
 
 
 class Catalog(Protocol):

@@ -100,7 +100,7 @@ class Examination(Generic[Data]):
         population = read.extraction.rows_examined
         need = SampleOf(stored=columns_to_sample(self.table, question), population=population)
         self.sample = Sample(self._drawn(need, question), population)
-        return structure_of(self.sample, question)
+        return structure_of(self.sample, question, self.table.case_weight)
 
     def _drawn(self, need: SampleOf, question: Question) -> Glimpse:
         """A column of a view that nobody asked for may fail, as by dividing by zero."""

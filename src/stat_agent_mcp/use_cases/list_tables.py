@@ -4,9 +4,9 @@ from pydantic import Field
 
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.tables import TableEntry
-from stat_agent_mcp.domain.wire.models import MAX_TEXT_ARGUMENT, Arguments, Model
+from stat_agent_mcp.domain.wire.models import MAX_TEXT_ARGUMENT, Arguments, Model, Sparse
 from stat_agent_mcp.domain.wire.results import Offset, next_offset, page
-from stat_agent_mcp.ports.repository import Catalog, Repository
+from stat_agent_mcp.ports.repository import Catalog, LeftOut, Repository
 
 
 class ListTablesRequest(Arguments):
@@ -24,12 +24,14 @@ class TableList(Model):
     table_count: int
     tables: list[TableEntry]
     next_offset: int | None
+    warnings: Sparse[list[str]] = None
 
 
 @dataclass(frozen=True)
 class ListTables:
     repository: Repository[Catalog]
     connection_name: str
+    left_out: LeftOut = list
 
     def __call__(self, request: ListTablesRequest, deadline: Deadline) -> TableList:
         with self.repository.read(deadline) as catalog:
@@ -43,4 +45,5 @@ class ListTables:
             table_count=len(found),
             tables=shown,
             next_offset=next_offset(request.offset, len(shown), len(found)),
+            warnings=None if request.offset else self.left_out() or None,
         )

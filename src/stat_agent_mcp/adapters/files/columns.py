@@ -1,11 +1,12 @@
 """Giving each staged column its type, and writing the table."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
+from stat_agent_mcp.adapters.files import time_casts, versions
+from stat_agent_mcp.adapters.files.cast import Cast
 from stat_agent_mcp.adapters.files.conversion import Conversion, identifier, literal
 from stat_agent_mcp.adapters.files.staging import cell_names, cleaned
 from stat_agent_mcp.adapters.files.survey import (
@@ -18,6 +19,7 @@ from stat_agent_mcp.adapters.files.survey import (
     survey,
     without_symbols,
 )
+from stat_agent_mcp.domain.names import is_secret
 from stat_agent_mcp.domain.values import listed, quoted
 
 # Measurements may be mostly words, such as "below limit", and their numbers must still be right.
@@ -34,41 +36,9 @@ _FRACTIONS = {
     ",": _PROOF[","] | {Spelling.COMMA_OR_THOUSANDS},
 }
 _MARK_NOTES = {
-    ".": "a point as the decimal mark, and any comma or space as a thousands mark",
-    ",": "a comma as the decimal mark, and any point or space as a thousands mark",
+    ".": "with a point as the decimal mark, and any comma or space as a thousands mark",
+    ",": "with a comma as the decimal mark, and any point or space as a thousands mark",
 }
-
-DATES = frozenset({Spelling.ISO_DATE, Spelling.ISO_MOMENT, Spelling.OTHER_DATE})
-
-_DATE_FIX = "Write its dates as 2024-12-31."
-_TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
-_SPELLED = ("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y")
-_DATE_FORMATS = {
-    r"\d\d?/\d\d?/\d{4}": ("%d/%m/%Y", "%m/%d/%Y"),
-    r"\d\d?-\d\d?-\d{4}": ("%d-%m-%Y", "%m-%d-%Y"),
-    r"\d\d?\.\d\d?\.\d{4}": ("%d.%m.%Y",),
-    r"\d{4}/\d\d?/\d\d?": ("%Y/%m/%d",),
-    r"\d{4}-\d\d?-\d\d?": ("%Y-%m-%d",),
-    r"(\d\d?[- ][A-Za-z]+[- ]|[A-Za-z]+ \d\d?, )\d{4}": _SPELLED,
-}
-_SHORT_YEAR = re.compile(r"\d\d?/\d\d?/\d\d\b")
-
-
-@dataclass(frozen=True)
-class Cast:
-    """How one column of text is to be read."""
-
-    expression: str
-    """SQL for the typed cell."""
-    number: str | None = None
-    """SQL for the cell as a double, if the column holds numbers."""
-    rule: dict[str, str] | None = None
-    """How a standalone script does the same, where reading the text as it stands would not."""
-    note: str | None = None
-    """What was reinterpreted, as a phrase that columns read alike share."""
-    refusal: str | None = None
-    """Why the column cannot be used, as the rest of a sentence about it."""
-    has_words: bool = False
 
 
 def choose_casts(conversion: Conversion, width: int, rows: str) -> list[Cast]:
@@ -80,8 +50,9 @@ def casts_from_survey(
 ) -> list[Cast]:
     marks = proven_marks([column for column in columns if column.share_of_numbers >= 0.5])
     casts = []
-    for name, column in zip(cell_names(len(columns)), columns, strict=True):
-        cast = _cast(conversion, cleaned(name) if column.is_untidy else name, column, marks, rows)
+    for name, cell, column in zip(conversion.names, cell_names(len(columns)), columns, strict=True):
+        cell = cleaned(cell) if column.is_untidy else cell
+        cast = _cast(conversion, name, cell, column, marks, rows)
         casts.append(replace(cast, has_words=Spelling.WORD in column.spellings))
     return casts
 
@@ -98,15 +69,20 @@ def write_columns(
 
 
 def _cast(
-    conversion: Conversion, cell: str, column: ColumnSurvey, marks: set[str], rows: str
+    conversion: Conversion, name: str, cell: str, column: ColumnSurvey, marks: set[str], rows: str
 ) -> Cast:
+    if versions.are_versions(conversion, name, cell, column, rows):
+        note = "as text, so that the likes of 2.1 and 2.10 stay apart"
+        return Cast(cell, f"try_cast({cell} AS DOUBLE)", {"type": "VARCHAR"}, note)
     if column.share_of_numbers >= _FEWEST_NUMBERS:
         return number_cast(cell, column, marks, conversion.reading.get("separator"))
-    if column.spellings and column.spellings <= DATES:
-        return date_cast(conversion, cell, column, rows)
+    if column.spellings and column.spellings <= time_casts.DATES:
+        return time_casts.date_cast(conversion, cell, column, rows)
+    if column.spellings and column.spellings <= time_casts.CLOCKS:
+        return time_casts.duration_cast(cell, column, name)
     if column.spellings == {Spelling.BOOLEAN}:
         return Cast(f"try_cast({cell} AS BOOLEAN)", rule={"type": "BOOLEAN"})
-    note = "spaces around text removed and accents joined to their letters"
+    note = "with spaces around text removed and accents joined to their letters"
     return Cast(cell, note=note if column.is_untidy else None)
 
 
@@ -116,9 +92,10 @@ def _report(conversion: Conversion, casts: dict[str, Cast]) -> None:
         if cast.note:
             noted[cast.note].append(name)
         if cast.refusal:
-            conversion.refusals[name] = f"Column {quoted(name)} {cast.refusal}"
+            reason = "could be read in two ways." if is_secret(name) else cast.refusal
+            conversion.refusals[name] = f"Column {quoted(name)} {reason}"
     for note, names in noted.items():
-        conversion.warn(f"Read {listed(names, 5)} with {note}.")
+        conversion.warn(f"Read {listed(names, 5)} {note}.")
     conversion.reading["columns"] = list(casts)
     if rules := {name: cast.rule for name, cast in casts.items() if cast.rule}:
         conversion.reading["rules"] = rules
@@ -195,43 +172,3 @@ def _typed_number(cell: str, column: ColumnSurvey, mark: str) -> str:
     if Spelling.MISSING in column.counts:
         cell = f"if({is_missing_word(cell)}, NULL, {cell})"
     return f"CAST({cell} AS {'DOUBLE' if has_fractions else 'BIGINT'})"
-
-
-def date_cast(conversion: Conversion, cell: str, column: ColumnSurvey, rows: str) -> Cast:
-    present = f"if({is_missing_word(cell)}, NULL, {cell})"
-    if Spelling.OTHER_DATE not in column.spellings:
-        kind = "TIMESTAMP" if Spelling.ISO_MOMENT in column.spellings else "DATE"
-        return Cast(f"CAST({present} AS {kind})", rule={"date": "ISO8601", "type": kind})
-    example = column.examples[Spelling.OTHER_DATE]
-    if _SHORT_YEAR.match(example):
-        return Cast(cell, refusal=f"is ambiguous: {quoted(example)} has no full year. {_DATE_FIX}")
-    cells = f"(SELECT DISTINCT {present} AS cell FROM {rows}) WHERE cell IS NOT NULL"
-
-    def all_cells(condition: str) -> bool:
-        return bool(conversion.fetch(f"SELECT bool_and({condition}) FROM {cells}")[0][0])
-
-    forms = next((forms for start, forms in _DATE_FORMATS.items() if re.match(start, example)), ())
-    fitting = [form for form in forms if all_cells(_fits(form, "cell"))]
-    if not fitting:
-        return Cast(cell)
-    if not all_cells(f"{_parsed(fitting[0], 'cell')} = {_parsed(fitting[-1], 'cell')}"):
-        reason = f"{quoted(example)} may put the day or the month first"
-        return Cast(cell, refusal=f"is ambiguous: {reason}. {_DATE_FIX}")
-    kind = "DATE" if all_cells("NOT contains(cell, ':')") else "TIMESTAMP"
-    expression = f"CAST({_parsed(fitting[0], present)} AS {kind})"
-    return Cast(expression, rule={"date": fitting[0], "type": kind}, note=_date_note(fitting[0]))
-
-
-def _parsed(form: str, cell: str) -> str:
-    return f"try_strptime({cell}, [{', '.join(literal(form + time) for time in _TIMES)}])"
-
-
-def _fits(form: str, cell: str) -> str:
-    return f"coalesce(year({_parsed(form, cell)}) >= 1000, false)"
-
-
-def _date_note(form: str) -> str:
-    parts = {"d": "day", "Y": "year"}
-    return "dates in the order " + ", ".join(
-        parts.get(x, "month") for x in re.findall("%(.)", form)
-    )

@@ -1,7 +1,7 @@
 """What every reader works with: a private DuckDB, its quoting, and the findings so far."""
 
 import glob
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 
 import duckdb
 
-from stat_agent_mcp.adapters.files.file_table import FileTable, Prepared, Unreadable
+from stat_agent_mcp.adapters.files.file_table import Dataset, FileTable, Prepared, Unreadable
 from stat_agent_mcp.domain.deadline import Deadline
+from stat_agent_mcp.domain.names import is_secret
 from stat_agent_mcp.domain.values import listed
 
 MOST_COLUMNS = 5000
@@ -19,7 +20,8 @@ MOST_CELLS = 20_000_000
 _ITEMS_BETWEEN_CHECKS = 1000
 # Memory grows with threads, since each holds a row group until its turn to be written.
 _MOST_THREADS = 4
-_MEMORY_LIMIT = "400MB"
+_MEMORY_BYTES, _BYTES_PER_COLUMN = 400_000_000, 400_000
+"""DuckDB sets room aside for every column, however few the rows."""
 
 T = TypeVar("T")
 Connection = duckdb.DuckDBPyConnection
@@ -38,10 +40,30 @@ class Conversion:
     refusals: dict[str, str] = field(default_factory=dict)
     rows_per_group: int = 50_000
     """How many rows are held in memory before they are written."""
+    unpacked: Path | None = None
+    names: Sequence[str] = ()
+    case_weight: str | None = None
+    dataset: Dataset | None = None
+
+    @property
+    def path(self) -> Path:
+        """The file to read."""
+        return self.unpacked or self.table.path
 
     @property
     def target(self) -> Path:
         return self.folder / "table.parquet"
+
+    def name_columns(self, names: Sequence[str]) -> None:
+        check_width(len(names))
+        self.names = names
+        self.fetch(f"SET memory_limit = '{max(_MEMORY_BYTES, _BYTES_PER_COLUMN * len(names))}B'")
+
+    def shown(self, texts: Collection[str], most: int = 3) -> str:
+        """Text from an odd row. Its cells may be out of place, so any of them may be the secret."""
+        if any(map(is_secret, self.names)):
+            return "(not shown, since a column is named like a secret)"
+        return listed(texts, most)
 
     def warn(self, warning: str) -> None:
         self.warnings.append(warning)
@@ -60,7 +82,8 @@ class Conversion:
             yield item
 
     def prepared(self, parquet: Path) -> Prepared:
-        return Prepared(parquet, tuple(self.warnings), self.comments, self.reading, self.refusals)
+        findings = tuple(self.warnings), self.comments, self.reading, self.refusals
+        return Prepared(parquet, *findings, self.case_weight, self.dataset)
 
 
 def check_width(columns: int) -> None:
@@ -84,6 +107,7 @@ def distinct(names: Sequence[str]) -> list[str]:
 def column_names(conversion: Conversion, header: Sequence[str]) -> list[str]:
     filled = [cell.replace("\0", "") or f"column_{n}" for n, cell in enumerate(header, 1)]
     names = distinct(filled)
+    conversion.name_columns(names)
     if renamed := [new for old, new in zip(filled, names, strict=True) if new != old]:
         conversion.warn(f"Columns that repeat a name were renamed {listed(renamed, 5)}.")
     return names
@@ -94,7 +118,7 @@ def connect(spill_folder: Path | None = None) -> Connection:
         config={
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
-            "memory_limit": _MEMORY_LIMIT,
+            "memory_limit": f"{_MEMORY_BYTES}B",
             "temp_directory": str(spill_folder or ""),
         }
     )

@@ -23,14 +23,14 @@ def opened(conversion: Conversion) -> Iterator[TextIO]:
     if "encoding" not in reading:
         reading["encoding"] = _encoding(conversion)
     try:
-        with conversion.table.path.open(encoding=reading["encoding"], newline="") as stream:
+        with conversion.path.open(encoding=reading["encoding"], newline="") as stream:
             yield stream
     except UnicodeError as error:
         raise Unreadable(f"it mixes text encodings, or is cut short. {_FIX}") from error
 
 
 def _encoding(conversion: Conversion) -> str:
-    with conversion.table.path.open("rb") as file:
+    with conversion.path.open("rb") as file:
         content = file.read(MOST_BYTES_TO_DETECT)
     matches = charset_normalizer.from_bytes(
         content.rpartition(b"\n")[0] if len(content) == MOST_BYTES_TO_DETECT else content,

@@ -29,6 +29,7 @@ _SUMMARY = re.compile(
 _REMARK = re.compile(
     r"((sources?|notes?|exported|generated|printed|created)\b.*|.*:)", re.IGNORECASE
 )
+_NOTE = re.compile(r"[*©†]|(sources?|notes?):", re.IGNORECASE)
 # `New York` alone in a row may be data, so a footer needs a third word, a figure or a colon.
 _PHRASE = re.compile(
     r"[#*©].*|[-=_`]{3,}|(?=.*[^\W\d_]{2})(.*[:=].*|(?=.*\d).* .*|.* .* .*)", re.DOTALL
@@ -47,7 +48,20 @@ class TotalLabel:
 
     @property
     def is_plain(self) -> bool:
-        return bool(_PLAIN_TOTAL.fullmatch(self.text))
+        return is_plain_total(self.text)
+
+    @property
+    def is_grand(self) -> bool:
+        """It need not add up, since a count of distinct users does not."""
+        return self.count == 1 and self.text.lower().rstrip(":") == "grand total"
+
+
+def is_plain_total(text: str) -> bool:
+    return bool(_PLAIN_TOTAL.fullmatch(text))
+
+
+def is_phrase(text: str) -> bool:
+    return bool(_PHRASE.fullmatch(text) or _REMARK.fullmatch(text))
 
 
 def footers(conversion: Conversion, width: int, rows: str) -> dict[int, str]:
@@ -116,6 +130,7 @@ def _filled(row: Sequence[str | None]) -> dict[int, str]:
 def _ends_table(conversion: Conversion, index: int, cell: str, filled: int, width: int) -> bool:
     is_lone_phrase = filled == 1 < width and _PHRASE.fullmatch(cell)
     is_remark = index == 0 and filled <= 2 and (is_lone_phrase or _REMARK.fullmatch(cell))
+    is_remark = is_remark or (filled == 1 < width and _NOTE.match(cell))
     is_summary = _PLAIN_TOTAL.fullmatch(cell) or (index == 0 and _SUMMARY.fullmatch(cell))
     if not (is_remark or is_summary):
         return False

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
+from stat_agent_mcp.adapters.files import formats
 from stat_agent_mcp.domain.errors import StatError, unreadable_source
 from stat_agent_mcp.domain.values import quoted
 
@@ -16,15 +17,38 @@ class FileTable:
     path: Path
     part: str | None = None
     """The sheet of a workbook, or the table of a database."""
+    member: str | None = None
+    """The file within a ZIP archive."""
+
+    @property
+    def is_packed(self) -> bool:
+        return self.member is not None or self.path.suffix.lower() in formats.COMPRESSED
+
+    @property
+    def name(self) -> PurePath:
+        """The file's name, once it is unpacked."""
+        return PurePath(self.member or (self.path.stem if self.is_packed else self.path.name))
 
     @property
     def suffix(self) -> str:
-        return self.path.suffix.lower()
+        return self.name.suffix.lower()
+
+    @property
+    def title(self) -> str:
+        """As a message names it."""
+        return " in ".join(quoted(x) for x in (self.part, self.member, self.path.name) if x)
 
     def unreadable(self, reason: str) -> StatError:
-        part = "" if self.part is None else f"{quoted(self.part)} in "
-        message = f"Cannot read {part}{quoted(self.path.name)}: {reason}"
-        return unreadable_source(message)
+        return unreadable_source(f"Cannot read {self.title}: {reason}")
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Parquet files that are the parts of one table."""
+
+    parts: tuple[Path, ...]
+    keys: tuple[str, ...]
+    """SQL for each column that the names of the parts' folders give."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +62,13 @@ class Prepared:
     """What a standalone script needs to load the same rows. It never holds a path."""
     refusals: Mapping[str, str] = field(default_factory=dict)
     """For each column that could be read in two ways, the message that refuses its use."""
+    case_weight: str | None = None
+    dataset: Dataset | None = None
+    """Where `parquet` is a folder."""
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return self.dataset.parts if self.dataset else (self.parquet,)
 
 
 class Unreadable(Exception):  # noqa: N818
@@ -46,6 +77,20 @@ class Unreadable(Exception):  # noqa: N818
 
 def stamp_of(path: Path) -> Stamp:
     """Inode, size and times, of the file and of any log that holds a database's latest changes."""
+    if path.is_dir():
+        return tuple(hash((part, stamp_of(part))) for part in parts_of(path))
     log = path.with_name(f"{path.name}.wal")
     stats = [path.stat(), *([log.stat()] if log.exists() else [])]
     return tuple(n for s in stats for n in (s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns))
+
+
+def parts_of(folder: Path) -> list[Path]:
+    """The files beneath a folder, without writers' own: _SUCCESS, _temporary, checksums."""
+    parts: list[Path] = []
+    for path in sorted(folder.iterdir()):
+        is_own = path.name.startswith((".", "_")) and "=" not in path.name
+        if not is_own and path.is_file():
+            parts.append(path)
+        elif not is_own and path.is_dir() and not path.is_symlink():
+            parts += parts_of(path)
+    return parts

@@ -6,8 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
-from stat_agent_mcp.adapters.files.conversion import Conversion, check_width, column_names
+from stat_agent_mcp.adapters.files import sub_headers
+from stat_agent_mcp.adapters.files.conversion import Conversion, column_names
 from stat_agent_mcp.adapters.files.file_table import Unreadable
+from stat_agent_mcp.domain.names import MASK, is_secret
 from stat_agent_mcp.domain.values import PADDING, is_missing_word, listed, quoted
 
 HEAD_ROWS = 200
@@ -25,15 +27,18 @@ def read_header(conversion: Conversion, head: Sequence[Row]) -> tuple[int, list[
         raise Unreadable("it is empty.")
     position = _position(rows)
     header, body = rows[position], rows[position + 1 :]
-    check_width(len(header))
+    conversion.name_columns(header)
     if titles := [" ".join(_filled(row)) for row in rows[:position] if any(row)]:
-        conversion.warn(f"Skipped above the header: {listed(titles, 3)}.")
+        titles = [MASK if is_secret(title) else title for title in titles]
+        conversion.warn(f"Skipped above the header: {conversion.shown(titles)}.")
+    if below := sub_headers.count(header, body):
+        return position + 1 + below, sub_headers.read(conversion, header, body[:below])
     if _is_data(header, body):
         conversion.warn(
             "The first row looks like data, so it was kept and the columns are named column_1, "
             "column_2 and so on. Add a header row of words to name them."
         )
-        return position, [f"column_{number + 1}" for number in range(len(header))]
+        return position, column_names(conversion, [""] * len(header))
     if figures := [cell for cell in header if _is_figure(cell) and not _is_period(cell)]:
         conversion.warn(
             f"The row taken as the header holds {listed(figures, 3)}. If it is data, add a "
@@ -43,7 +48,7 @@ def read_header(conversion: Conversion, head: Sequence[Row]) -> tuple[int, list[
 
 
 def has_row_names(body: Sequence[Row], width: int) -> bool:
-    """Whether every row starts with a name of its own that the header omits, as R writes them."""
+    """Whether every row could start with a name of its own that the header omits."""
     rows = [row for row in body if row]
     return (
         {len(row) for row in rows} == {width + 1}
@@ -52,22 +57,36 @@ def has_row_names(body: Sequence[Row], width: int) -> bool:
     )
 
 
-def with_row_names(conversion: Conversion, names: Sequence[str]) -> list[str]:
+def with_row_names(
+    conversion: Conversion, names: Sequence[str], *, is_quoted: bool = True
+) -> list[str]:
+    """As R writes them. If it is the last column that lacks a name, every name would be wrong."""
+    is_matrix = len(names) > 1 and all(re.search("[0-9]", name) for name in names)
+    if not (is_quoted or (is_matrix and conversion.reading["separator"] != ",")):
+        raise Unreadable(
+            f"every row has {len(names) + 1} cells, but the header has {len(names)}, so a name is "
+            "missing. Add it: at the start if the rows begin with names, as from R, and else where "
+            "it belongs. Put quotes around cells that hold the separator."
+        )
     *own, added = column_names(conversion, [*names, "row_name"])
     conversion.warn(
         "The header is one cell shorter than the rows, as R writes it, so their first cell was "
         f"read as {quoted(added)}. If it is another column that lacks a name, name it."
     )
+    conversion.name_columns([added, *own])
     return [added, *own]
 
 
 def _position(rows: Sequence[Row]) -> int:
     used = [position for position, row in enumerate(rows) if any(row)]
-    lengths = Counter(len(rows[position]) for position in used)
+    uncommented = [n for n in used if not re.match("#[ #=-]|#$", rows[n][0])]
+    lengths = Counter(len(rows[position]) for position in uncommented or used)
     length = max(lengths, key=lambda n: (lengths[n], n))
     width = max(len(_filled(rows[position])) for position in used if len(rows[position]) == length)
     for position, following in pairwise(used):
-        if not _is_title(rows[position], rows[following:], width, following > position + 1):
+        if sub_headers.are_answer_types(rows[position], rows[position + 1 :]) or not _is_title(
+            rows[position], rows[following:], width, following > position + 1
+        ):
             return position
     return used[-1] if len(_filled(rows[used[-1]])) > len(_filled(rows[used[0]])) else used[0]
 

@@ -1,85 +1,88 @@
-"""Converting each table once, and keeping the copy for as long as a call may read it."""
+"""Converting each table once, and keeping the copy until its file changes or goes."""
 
+import os
 import shutil
-import tempfile
 import threading
-import time
 import weakref
-from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import closing
-from pathlib import Path
+from contextlib import ExitStack
 
-import duckdb
-
-from stat_agent_mcp.adapters.files import (
-    delimited,
-    formats,
-    json_lines,
-    labelled,
-    native,
-    workbooks,
-)
-from stat_agent_mcp.adapters.files.conversion import Conversion, connect
-from stat_agent_mcp.adapters.files.file_table import (
-    FileTable,
-    Prepared,
-    Stamp,
-    Unreadable,
-    stamp_of,
-)
-from stat_agent_mcp.adapters.watchdog import interrupted_at
+from stat_agent_mcp.adapters.files.file_table import FileTable, Prepared, Stamp, stamp_of
+from stat_agent_mcp.adapters.files.reading import convert, explained
+from stat_agent_mcp.adapters.scratch import scratch_folder
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.errors import Code, StatError, connection_failure
 from stat_agent_mcp.domain.values import quoted
 
 LONGEST_CONVERSION_SECONDS = 3600
+CHECKING_SECONDS = 2.0
+"""How often the files of the copies are looked at."""
 _POLL_SECONDS = 0.05
 _STOPPING_SECONDS = 5
-
-_READERS: dict[frozenset[str], Callable[[Conversion], Path]] = {
-    formats.DELIMITED: delimited.read,
-    formats.PARQUET: native.read_parquet,
-    formats.JSON_LINES: json_lines.read,
-    formats.WORKBOOK: workbooks.read,
-    formats.LABELLED: labelled.read,
-    formats.DATABASE: native.read_database,
-}
 
 
 class Preparer:
     """Safe to share between threads. Its copies go when it does, at exit at the latest."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._current: dict[FileTable, _Copy] = {}
-        self._copies: list[_Copy] = []
-        self.close = weakref.finalize(self, _remove_all, self._copies)
+        self._copies = _Copies()
+        self.close = weakref.finalize(self, self._copies.close)
 
-    def prepare(self, table: FileTable, deadline: Deadline) -> Prepared:
+    def prepare(
+        self, table: FileTable, deadline: Deadline, reading: ExitStack | None = None
+    ) -> Prepared:
+        """The copy lasts until `reading` is closed, even if its file changes meanwhile."""
         deadline.check()
-        copy = self._copy_for(table, deadline)
-        while not wait([copy.outcome], min(_POLL_SECONDS, deadline.remaining)).done:
-            if deadline.is_over:
-                raise _still_reading(table)
-        copy.is_awaited = False
-        return copy.outcome.result()
+        with ExitStack() as waiting:
+            copy = self._copies.take(table)
+            (reading or waiting).callback(self._copies.give_back, copy)
+            while not wait([copy.outcome], min(_POLL_SECONDS, deadline.remaining)).done:
+                if deadline.is_over:
+                    raise _still_reading(table)
+            copy.is_awaited = False
+            return copy.outcome.result()
 
-    def _copy_for(self, table: FileTable, deadline: Deadline) -> "_Copy":
+
+class _Copies:
+    def __init__(self) -> None:
+        self._lock, self._closed = threading.Lock(), threading.Event()
+        self._current: dict[FileTable, _Copy] = {}
+        self._all: set[_Copy] = set()
+        self._watcher: threading.Thread | None = None
+
+    def take(self, table: FileTable) -> "_Copy":
+        if (stamp := _stamp(table)) is None:
+            raise table.unreadable("check that it still exists and may be read.")
         with self._lock:
-            stamp, copy = _stamp(table), self._current.get(table)
+            copy = self._current.get(table)
             if copy is None or copy.stamp != stamp or copy.is_worth_retrying:
                 copy = self._current[table] = _Copy(table, stamp)
-                self._copies.append(copy)
-            copy.needed_until = max(copy.needed_until, time.monotonic() + deadline.remaining)
-            self._remove_superseded()
-            return copy
+                self._all.add(copy)
+            copy.readers += 1
+            if not self._watcher:
+                self._watcher = threading.Thread(target=self._watch, name="copies", daemon=True)
+                self._watcher.start()
+        return copy
 
-    def _remove_superseded(self) -> None:
-        """The copy of a file's old version goes once all its callers' deadlines have passed."""
-        for copy in list(self._copies):
-            if self._current[copy.table] is not copy and copy.needed_until < time.monotonic():
-                self._copies.remove(copy)
+    def give_back(self, copy: "_Copy") -> None:
+        with self._lock:
+            copy.readers -= 1
+
+    def close(self) -> None:
+        self._closed.set()
+        for copy in list(self._all):
+            copy.remove()
+
+    def _watch(self) -> None:
+        while not self._closed.wait(CHECKING_SECONDS):
+            stale = [copy for copy in list(self._current.values()) if copy.is_stale]
+            with self._lock:
+                for copy in stale:
+                    if self._current.get(copy.table) is copy:
+                        del self._current[copy.table]
+                unused = {x for x in self._all.difference(self._current.values()) if not x.readers}
+                self._all -= unused
+            for copy in unused:
                 copy.remove()
 
 
@@ -88,10 +91,12 @@ class _Copy:
 
     def __init__(self, table: FileTable, stamp: Stamp) -> None:
         self.table, self.stamp = table, stamp
-        self.needed_until = 0.0
-        self.is_awaited = True
+        self.readers, self.is_awaited = 0, True
         self.outcome: Future[Prepared] = Future()
-        self._folder = Path(tempfile.mkdtemp(prefix="stat-agent-mcp-"))
+        try:
+            self._folder = scratch_folder()
+        except OSError as error:
+            raise explained(table, error) from error
         self._deadline = Deadline(LONGEST_CONVERSION_SECONDS)
         threading.Thread(target=self._convert, name="conversion", daemon=True).start()
 
@@ -102,6 +107,11 @@ class _Copy:
             return False
         return self.outcome.exception() is not None or not self.outcome.result().parquet.exists()
 
+    @property
+    def is_stale(self) -> bool:
+        """A folder of parts has no copy to remove, and may be slow to look through."""
+        return not os.path.isdir(self.table.path) and _stamp(self.table) != self.stamp  # noqa: PTH112 - Path.is_dir may raise.
+
     def remove(self) -> None:
         self._deadline.cancel()
         wait([self.outcome], _STOPPING_SECONDS)
@@ -109,20 +119,28 @@ class _Copy:
 
     def _convert(self) -> None:
         try:
-            prepared = convert(self.table, self._folder, self._deadline)
-            if _stamp(self.table) != self.stamp:
-                raise self.table.unreadable("it changed while it was being read. Call again.")
+            try:
+                prepared = convert(self.table, self._folder, self._deadline)
+            finally:  # A file that is being written also looks damaged.
+                self._require_unchanged()
             self.outcome.set_result(prepared)
         except BaseException as error:  # The callers who wait raise it.
             shutil.rmtree(self._folder, ignore_errors=True)
             self.outcome.set_exception(error)
 
+    def _require_unchanged(self) -> None:
+        if _stamp(self.table) != self.stamp:
+            raise connection_failure(
+                f"The file {quoted(self.table.path.name)} changed while it was being read. Call "
+                "again once it is saved."
+            )
 
-def _stamp(table: FileTable) -> Stamp:
+
+def _stamp(table: FileTable) -> Stamp | None:
     try:
         return stamp_of(table.path)
-    except OSError as error:
-        raise table.unreadable("check that it still exists and may be read.") from error
+    except OSError:
+        return None
 
 
 def _still_reading(table: FileTable) -> StatError:
@@ -131,39 +149,3 @@ def _still_reading(table: FileTable) -> StatError:
         f"The first reading of {quoted(table.path.name)} outlasted the call. A running server "
         "carries on with it, so call again shortly, or raise STAT_MCP_TIMEOUT_SECONDS.",
     )
-
-
-def _remove_all(copies: list[_Copy]) -> None:
-    for copy in copies:
-        copy.remove()
-
-
-def convert(table: FileTable, folder: Path, deadline: Deadline) -> Prepared:
-    with closing(connect(folder)) as connection, interrupted_at(deadline, connection.interrupt):
-        conversion = Conversion(table, folder, connection, deadline)
-        conversion.reading["file"] = table.path.name
-        prepared = conversion.prepared(_read(conversion))
-    for leftover in set(folder.iterdir()) - {conversion.target}:
-        leftover.unlink()
-    return prepared
-
-
-def _read(conversion: Conversion) -> Path:
-    table = conversion.table
-    reader = next((read for ends, read in _READERS.items() if table.suffix in ends), None)
-    if reader is None:
-        raise table.unreadable(f"its name must end in {', '.join(sorted(formats.SUFFIXES))}.")
-    try:
-        return reader(conversion)
-    except Unreadable as reason:
-        raise table.unreadable(str(reason)) from reason
-    except duckdb.OutOfMemoryException as error:
-        raise table.unreadable(
-            "its rows are too wide. Save fewer columns, or use Parquet."
-        ) from error
-    except (OSError, duckdb.Error) as error:  # Their messages hold paths and cells.
-        conversion.deadline.check()
-        raise table.unreadable(
-            "it is damaged or may not be read, or the temporary folder is full. "
-            "Check these, or save it again."
-        ) from error

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import duckdb
 
-from stat_agent_mcp.adapters.files import staging, survey
-from stat_agent_mcp.adapters.files.columns import Cast, casts_from_survey, write_columns
+from stat_agent_mcp.adapters.files import staging, survey, versions
+from stat_agent_mcp.adapters.files.cast import Cast
+from stat_agent_mcp.adapters.files.columns import casts_from_survey, write_columns
 from stat_agent_mcp.adapters.files.conversion import Conversion, literal, parquet_rows
 from stat_agent_mcp.adapters.files.tidying import is_tidy
 
@@ -32,7 +33,7 @@ _FAMILIES: tuple[set[survey.Spelling], ...] = (
 
 def copy_if_clean(conversion: Conversion, names: Sequence[str]) -> Path | None:
     """The table, unless the file is small or proves not to be clean."""
-    if conversion.table.path.stat().st_size < SMALLEST_BYTES:
+    if conversion.path.stat().st_size < SMALLEST_BYTES:
         return None
     trial = replace(conversion, warnings=[], reading=dict(conversion.reading), refusals={})
     try:
@@ -45,11 +46,11 @@ def copy_if_clean(conversion: Conversion, names: Sequence[str]) -> Path | None:
 
 
 def _copy(conversion: Conversion, names: Sequence[str]) -> bool:
-    path, separator = conversion.table.path, conversion.reading["separator"]
+    path, separator = conversion.path, conversion.reading["separator"]
     rows = staging.rows_of_file(conversion, path, separator, len(names))
     with staging.as_cells(conversion, f"FROM {rows} LIMIT {SAMPLE_CELLS // len(names)}"):
         columns = survey.survey(conversion, len(names), "cells")
-        conditions = _conditions(names[0], columns)
+        conditions = _conditions(names, columns)
         if not conditions:
             return False
         for column in columns[1:]:
@@ -62,25 +63,28 @@ def _copy(conversion: Conversion, names: Sequence[str]) -> bool:
         return is_tidy(conversion, names, casts)
 
 
-def _conditions(first_name: str, columns: Sequence[survey.ColumnSurvey]) -> list[str] | None:
+def _conditions(names: Sequence[str], columns: Sequence[survey.ColumnSurvey]) -> list[str] | None:
     """For each column, SQL for whether a cell suits the cast that the first rows suggested."""
     cells = staging.cell_names(len(columns))
-    usual = list(map(_is_usual, cells, columns))
+    usual = list(map(_is_usual, names, cells, columns))
     if None in usual:
         return None
     # `is_tidy` sees the typed copy, where `NA` has become NULL and a row that starts with it would
     # pass for an unlabelled total. So the first column may hold neither that nor its own heading.
-    first = f"c0 IS NULL OR c0 <> {literal(first_name)} AND ({usual[0]})"
+    first = f"c0 IS NULL OR c0 <> {literal(names[0])} AND ({usual[0]})"
     others = zip(cells[1:], usual[1:], strict=True)
     return [first, *(f"{c} IS NULL OR ({x}) OR {survey.is_missing_word(c)}" for c, x in others)]
 
 
-def _is_usual(cell: str, column: survey.ColumnSurvey) -> str | None:
+def _is_usual(name: str, cell: str, column: survey.ColumnSurvey) -> str | None:
     if column.is_untidy or column.symbol_example:
         return None
     if survey.Spelling.WORD in column.spellings and not column.spellings & survey.NUMBERS:
         return f"{staging.is_cleaned(cell)} AND {survey.is_no_number(cell)}"
     family = next((family for family in _FAMILIES if column.spellings <= family), None)
+    if family and survey.Spelling.POINT in family:
+        is_amount = versions.changes_nothing(name, cell, column)
+        return f"{survey.is_spelled_as(cell, family)} AND {is_amount}"
     return None if family is None else survey.is_spelled_as(cell, family)
 
 

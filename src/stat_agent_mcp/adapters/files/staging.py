@@ -9,8 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from stat_agent_mcp.adapters.files.conversion import Conversion, glob_literal, literal, parquet_rows
-from stat_agent_mcp.adapters.files.file_table import Unreadable
-from stat_agent_mcp.domain.values import LARGEST_EXACT_INTEGER, PADDING, quoted
+from stat_agent_mcp.domain.values import LARGEST_EXACT_INTEGER, PADDING
 
 _LONGEST_ROW_BYTES = 1 << 20
 _GROUP_BYTES = 16 << 20
@@ -80,31 +79,6 @@ def as_cells(conversion: Conversion, query: str) -> Iterator[None]:
         conversion.fetch("DROP VIEW cells")
 
 
-def of_one_width(
-    conversion: Conversion, rows: Iterable[list[str]], width: int
-) -> Iterator[list[str]]:
-    """Rows of one width. A long row is refused, since any of its cells may be out of place."""
-    short = 0
-    for row in rows:
-        if len(row) != width:
-            if not row and width > 1:
-                continue
-            if any(cell.strip(PADDING) for cell in row[width:]):
-                raise Unreadable(
-                    f"the row {quoted(', '.join(row))} has {len(row)} cells, but the header has "
-                    f"{width}. Put quotes around cells that hold the separator, or name every "
-                    "column."
-                )
-            short += 1 < len(row) < width
-            row = (row + [""] * width)[:width]
-        yield row
-    if short:
-        conversion.warn(
-            f"Rows with fewer cells than the header: {short:,}. Their last columns were read as "
-            "missing; check that no cell is out of place."
-        )
-
-
 def _rows_per_group(path: Path, width: int) -> int:
     with path.open("rb") as stream:
         start = stream.read(_LONGEST_ROW_BYTES)
@@ -120,6 +94,8 @@ def spelled(cell: object) -> str:
         return _number(cell)
     if isinstance(cell, dt.date | dt.time):
         return cell.isoformat()
+    if isinstance(cell, dt.timedelta):  # With days, so that it is never taken for a time of day.
+        return f"{cell.days} days {cell - dt.timedelta(days=cell.days)}"
     if isinstance(cell, bool | list):
         return json.dumps(cell, ensure_ascii=False)
     return "" if cell is None else str(cell)

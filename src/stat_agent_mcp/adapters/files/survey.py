@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
+from itertools import compress
 
 from stat_agent_mcp.adapters.files.conversion import Conversion, literal
 from stat_agent_mcp.adapters.files.staging import cell_names, cleaned
@@ -22,7 +23,11 @@ class Spelling(IntEnum):
     COMMA_OR_THOUSANDS = auto()  # 1,250
     ISO_DATE = auto()
     ISO_MOMENT = auto()
+    ISO_OFFSET = auto()  # 2024-01-31 09:30:00 -0400
     OTHER_DATE = auto()
+    CLOCK = auto()  # 09:30:00, which may be a time of day.
+    SHORT_CLOCK = auto()  # 00:02:35
+    DURATION = auto()  # 25:30:00, or 1 day, 1:30:00
     BOOLEAN = auto()
     MISSING = auto()
     WORD = auto()
@@ -49,6 +54,13 @@ _NUMBER_PATTERNS = {
 }
 _ISO_TIME = r"[T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{1,6}0*)?(Z|\+00(:?00)?)?)?"
 _ISO = f"[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}({_ISO_TIME})?"
+OFFSET = r" ?(Z|UTC|GMT|([+-])([01][0-9]):?([0-5][0-9])?)"
+_ISO_OFFSET = (
+    rf"[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}[T ][0-9]{{2}}:[0-9]{{2}}(:[0-9.]{{2,12}})?{OFFSET}"
+)
+DURATION = r"(?:(-?[0-9]{1,9}) days?,? \+?)?(-?)([0-9]{1,9}):([0-5][0-9]):([0-5][0-9](?:\.[0-9]+)?)"
+ONE_DECIMAL, PADDED_DECIMAL, HUNDREDTHS = r"\.[1-9]$", r"\.[1-9]0$", r"\.0[0-9]"
+_FRACTIONS = (ONE_DECIMAL, PADDED_DECIMAL, HUNDREDTHS)
 _OTHER_DATE = (
     "([0-9]{1,4}[-/. ]([0-9]{1,2}|[A-Za-z]{3,9})[-/. ]|[A-Za-z]{3,9} [0-9]{1,2}, )[0-9]{1,4}"
     "( [0-9]{1,2}:[0-9]{2}(:[0-9]{2})?( [AP]M)?)?"
@@ -68,6 +80,8 @@ class ColumnSurvey:
     """A number with a unit or an unusual minus, such as $5, −5, (5.00) or 5.00-."""
     is_untidy: bool = False
     """Whether any cell is padded, or spells an accent as a character of its own."""
+    fractions: set[str] = field(default_factory=set)
+    """Which of the patterns for 2.1, 2.10 and 2.05 occur, since they tell versions from amounts."""
 
     @property
     def spellings(self) -> set[Spelling]:
@@ -86,11 +100,12 @@ def survey(conversion: Conversion, width: int, rows: str) -> list[ColumnSurvey]:
     columns = [ColumnSurvey() for _ in range(width)]
     batches = _batches(conversion, width, rows)
     found = [row for batch in batches for row in conversion.fetch(_survey(batch))]
-    for index, code, unit, is_untidy, count, example in found:
+    for index, code, unit, is_untidy, count, example, *has_fractions in found:
         column, spelling = columns[index], Spelling(abs(code))
         column.counts[spelling] += count
         column.examples.setdefault(spelling, example)
         column.is_untidy |= is_untidy
+        column.fractions.update(compress(_FRACTIONS, has_fractions))
         if spelling in NUMBERS:
             column.units.add(unit)
             column.symbol_example = example if code < 0 else column.symbol_example
@@ -153,8 +168,12 @@ def _batches(conversion: Conversion, width: int, rows: str) -> list[str]:
 def _survey(batch: str) -> str:
     cells = f"SELECT index, raw, {cleaned('raw')} AS cell FROM ({batch}) WHERE raw IS NOT NULL"
     unit = f"if(code < 0, regexp_extract(cell, '[%{CURRENCIES}]'), '')"
+    fractions = ", ".join(
+        f"bool_or(if(code = {Spelling.POINT}, regexp_matches(cell, '{x}'), false))"
+        for x in _FRACTIONS
+    )
     return (
-        f"SELECT index, code, {unit}, raw IS DISTINCT FROM cell, count(*), min(cell) "
+        f"SELECT index, code, {unit}, raw IS DISTINCT FROM cell, count(*), min(cell), {fractions} "
         f"FROM (SELECT *, {_spelling('cell')} AS code FROM ({cells})) GROUP BY ALL ORDER BY ALL"
     )
 
@@ -170,7 +189,19 @@ def _spelling(cell: str) -> str:
         f"CASE WHEN try_cast({cell} AS TIMESTAMP) IS NULL THEN {Spelling.WORD} "
         f"WHEN strlen({cell}) = 10 THEN {Spelling.ISO_DATE} ELSE {Spelling.ISO_MOMENT} END"
     )
-    with_symbols = f"coalesce(-({number_spelling(without_symbols(cell))}), {word})"
+    offset = (
+        f"if(try_cast(regexp_replace({cell}, '{OFFSET}$', '') AS TIMESTAMP) IS NULL, "
+        f"{Spelling.WORD}, {Spelling.ISO_OFFSET})"
+    )
+    timed = (
+        f"CASE WHEN NOT contains({cell}, ':') THEN NULL "
+        f"WHEN {_matches(cell, _ISO_OFFSET)} THEN {offset} "
+        f"WHEN NOT {_matches(cell, DURATION)} THEN NULL "
+        f"WHEN {_matches(cell, '00?:.*')} THEN {Spelling.SHORT_CLOCK} "
+        f"WHEN {_matches(cell, '([01]?[0-9]|2[0-3]):.*|24:00:00')} THEN {Spelling.CLOCK} "
+        f"ELSE {Spelling.DURATION} END"
+    )
+    with_symbols = f"coalesce({timed}, -({number_spelling(without_symbols(cell))}), {word})"
     return (
         f"CASE WHEN {cell} IS NULL THEN {Spelling.MISSING} "
         f"WHEN strlen({cell}) > {_LONGEST_NUMBER} THEN {Spelling.WORD} "

@@ -6,15 +6,19 @@ from contextlib import suppress
 from pathlib import Path
 
 from stat_agent_mcp.adapters.files import extra_rows
-from stat_agent_mcp.adapters.files.columns import Cast, choose_casts, write_columns
+from stat_agent_mcp.adapters.files.cast import Cast
+from stat_agent_mcp.adapters.files.columns import choose_casts, write_columns
 from stat_agent_mcp.adapters.files.conversion import Conversion
+from stat_agent_mcp.adapters.files.ragged import Ragged
 from stat_agent_mcp.adapters.files.staging import cell_names, trimmed
-from stat_agent_mcp.domain.values import listed, quoted
+from stat_agent_mcp.adapters.files.stray_lines import stray_lines
 
 
-def write_tidied(conversion: Conversion, names: Sequence[str]) -> Path:
+def write_tidied(
+    conversion: Conversion, names: Sequence[str], ragged: Ragged | None = None
+) -> Path:
     table = _Table(conversion, len(names))
-    table.tidy(names)
+    table.tidy(names, ragged or Ragged())
     if table.dropped:
         conversion.reading["dropped_rows"] = table.dropped_among_filled()
     return write_columns(conversion, names, table.casts(), table.rows())
@@ -24,7 +28,7 @@ def is_tidy(conversion: Conversion, names: Sequence[str], casts: list[Cast]) -> 
     """Whether a table that was copied with these casts has no row to skip or warn of."""
     said = len(conversion.warnings)
     with suppress(_DoubtfulRowsError):
-        _TypedTable(conversion, casts).tidy(names)
+        _TypedTable(conversion, casts).tidy(names, Ragged())
         return len(conversion.warnings) == said
     return False
 
@@ -40,9 +44,12 @@ class _Table:
         self._casts: dict[str, list[Cast]] = {}
         self.dropped: set[int] = set()
 
-    def tidy(self, names: Sequence[str]) -> None:
+    def tidy(self, names: Sequence[str], ragged: Ragged) -> None:
         self.drop_blank_rows()
+        if ragged.totals:
+            self._drop(ragged.totals, f"Skipped rows of totals: {len(ragged.totals):,}.")
         self.drop_footers()
+        self.drop_stray_lines(ragged.lone)
         self.drop_repeated_headers(names)
         self.drop_labelled_totals()
         self.drop_unlabelled_subtotals()
@@ -82,7 +89,14 @@ class _Table:
 
     def drop_footers(self) -> None:
         if found := extra_rows.footers(self._conversion, len(self._cells), self.rows()):
-            self._drop(found, f"Skipped as a footer or total: {listed(found.values(), 3)}.")
+            texts = self._conversion.shown(found.values())
+            self._drop(found, f"Skipped as a footer or total: {texts}.")
+
+    def drop_stray_lines(self, unseparated: set[int]) -> None:
+        if found := stray_lines(self._conversion, len(self._cells), self.rows(), unseparated):
+            texts = self._conversion.shown(dict.fromkeys(found.values()))
+            self._drop(found, f"Skipped stray lines or notes: {len(found):,}, such as {texts}.")
+            self.drop_footers()  # A note may have hidden a total above it.
 
     def drop_repeated_headers(self, names: Sequence[str]) -> None:
         if found := extra_rows.repeated_headers(self._conversion, names, self.rows()):
@@ -94,14 +108,14 @@ class _Table:
         labels = extra_rows.total_labels(self._conversion, wordy, self.rows())
         suspects = {p for x in labels if x.count <= extra_rows.MOST_TOTALS for p in x.positions}
         proven = self._totals_among(suspects, self._numbers(suspects))
-        if sums := [label for label in labels if proven.issuperset(label.positions)]:
+        if sums := [x for x in labels if x.is_grand or proven.issuperset(x.positions)]:
             found = [position for label in sums for position in label.positions]
-            texts = listed([label.text for label in sums], 3)
+            texts = self._conversion.shown([label.text for label in sums])
             self._drop(found, f"Skipped rows of totals: {len(found):,}, labelled {texts}.")
         if doubtful := [x.text for x in labels if x not in sums and (x.is_plain or x.count == 1)]:
             self._conversion.warn(
-                f"Rows labelled {listed(doubtful, 3)} were kept, since they do not add up the rows "
-                "beside them. If they are totals, leave them out with where."
+                f"Rows labelled {self._conversion.shown(doubtful)} were kept, since they do not "
+                "add up the rows beside them. If they are totals, leave them out with where."
             )
 
     def drop_unlabelled_subtotals(self) -> None:
@@ -127,8 +141,8 @@ class _Table:
         numbers = {cell: cast.number for cell, cast in casts if cast.number and cast.has_words}
         if row := extra_rows.other_header(self._conversion, numbers, self.rows()):
             self._conversion.warn(
-                f"The row {quoted(row)} has words where numbers belong, and was kept. If it gives "
-                "units, delete it; if it heads another table, give that table a file of its own."
+                f"The row {self._conversion.shown([row])} has words where numbers belong, and was "
+                "kept. If it heads another table, give that table a file of its own."
             )
 
     def _totals_among(self, suspects: set[int], numbers: list[str]) -> set[int]:

@@ -1,5 +1,6 @@
 """Spreadsheets. A sheet is read by the same rules as a CSV file."""
 
+import io
 import re
 import zipfile
 from collections.abc import Iterator
@@ -26,12 +27,13 @@ _REFERENCE = re.compile(
     rb"""\sr=["']([A-Z]{1,3})([0-9]{1,9})["'][^>]*[^/>]>|\sr="([A-Z]{1,3})([0-9]{1,9})">"""
 )
 _ERROR = re.compile(rb"""\st=["']e["']""")
+_RESULT = re.compile(rb"(?:</f>|<f[^<>]*/>)<v>([^<]+)</v>")
 _UNCALCULATED = re.compile(rb"<c(?![^>]*t=\"str\")[^>]*><f[^<]*(</f>)?(<v ?/>|<v></v>)?</c>")
 
 
 def sheet_names(path: Path) -> list[str]:
     check_size(path)
-    with CalamineWorkbook.from_path(path) as workbook:
+    with _opened(path) as workbook:
         return [s.name for s in workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
 
 
@@ -51,17 +53,28 @@ def read(conversion: Conversion) -> Path:
 
 
 def _load(conversion: Conversion) -> CalamineSheet:
-    path = conversion.table.path
+    path = conversion.path
     try:
         check_size(path)
         name = conversion.table.part or sheet_names(path)[0]
         inspect_sheet(conversion, name)
-        with CalamineWorkbook.from_path(path) as workbook:
+        with _opened(path) as workbook:
             return workbook.get_sheet_by_name(name)
     except _DAMAGE as error:
         raise Unreadable(
             "it is damaged, has a password or is not a workbook. Save it again as .xlsx or CSV."
         ) from error
+
+
+def _opened(path: Path) -> CalamineWorkbook:
+    """Some programs leave out the part that names an .ods file's type, which calamine requires."""
+    if path.suffix.lower() != ".ods" or not zipfile.is_zipfile(path):
+        return CalamineWorkbook.from_path(path)
+    content = io.BytesIO(path.read_bytes())
+    with zipfile.ZipFile(content, "a") as archive:
+        if "mimetype" not in archive.namelist():
+            archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+    return CalamineWorkbook.from_filelike(io.BytesIO(content.getvalue()))
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
@@ -81,11 +94,14 @@ def check_size(path: Path) -> None:
 
 def inspect_sheet(conversion: Conversion, sheet: str) -> None:
     """Calamine reads #DIV/0! as a blank, and one stray cell at XFD1048576 would fill memory."""
-    errors = uncalculated = height = width = 0
-    for block in _blocks(conversion.table.path, sheet):
+    errors = uncalculated = formulas = zeros = height = width = 0
+    for block in _blocks(conversion.path, sheet):
         conversion.deadline.check()
         errors += len(_ERROR.findall(block))
-        uncalculated += len(_UNCALCULATED.findall(block)) if b"<f" in block else 0
+        if b"<f" in block:
+            uncalculated += len(_UNCALCULATED.findall(block))
+            results = _RESULT.findall(block)
+            formulas, zeros = formulas + len(results), zeros + results.count(b"0")
         cells = [(a or c, b or d) for a, b, c, d in _REFERENCE.findall(block)]
         height = max(height, max((int(row) for _, row in cells), default=0))
         width = max([width, *map(_column_number, {letters for letters, _ in cells})])
@@ -101,6 +117,18 @@ def inspect_sheet(conversion: Conversion, sheet: str) -> None:
             f"Formulas with no saved result were read as missing: {uncalculated:,}. Open the "
             "workbook in a spreadsheet program and save it."
         )
+    if zeros and (zeros == formulas > 1 or _asks_for_calculation(conversion.path)):
+        conversion.warn(
+            f"Formulas that seem never to have been calculated were read as 0: {zeros:,}. Do not "
+            "rely on them. Open the workbook in a spreadsheet program, recalculate it and save it."
+        )
+
+
+def _asks_for_calculation(path: Path) -> bool:
+    """Libraries that write formulas store 0 for each, and mark the workbook so."""
+    with zipfile.ZipFile(path) as archive:
+        settings = ElementTree.fromstring(archive.read("xl/workbook.xml")).find("{*}calcPr")
+    return settings is not None and settings.get("fullCalcOnLoad") in {"1", "true"}
 
 
 def _blocks(path: Path, sheet: str) -> Iterator[bytes]:

@@ -5,14 +5,15 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from stat_agent_mcp.adapters.files.file_table import FileTable
-from stat_agent_mcp.adapters.files.finding import find_tables
-from stat_agent_mcp.adapters.files.formats import SUFFIXES
+from stat_agent_mcp.adapters.files.datasets import is_dataset
+from stat_agent_mcp.adapters.files.file_table import FileTable, parts_of
+from stat_agent_mcp.adapters.files.finding import find_tables, stem_of
+from stat_agent_mcp.adapters.files.formats import SUFFIXES, why_unread
 from stat_agent_mcp.adapters.folders import inside
 from stat_agent_mcp.adapters.sql.engines.duckdb.files import FilesEngine
 from stat_agent_mcp.adapters.sql.repository import SqlRepository
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import invalid_request, unreadable_source
+from stat_agent_mcp.domain.errors import Code, StatError, invalid_request, unreadable_source
 from stat_agent_mcp.domain.tables import Table
 from stat_agent_mcp.domain.values import quoted
 
@@ -38,16 +39,18 @@ class LoadedFiles:
     @property
     def tables(self) -> dict[str, LoadedFile]:
         """Without any that has since been replaced by a link."""
-        return {name: x for name, x in self._loaded.items() if x.file.path.resolve() == x.file.path}
+        return {name: x for name, x in self._loaded.items() if not _has_links(x.file.path)}
 
     def load(
         self, path: str, name: str | None, taken: Collection[str], deadline: Deadline
     ) -> list[Table]:
         file = self._data_file(path)
         folder = file.parent.relative_to(inside(self._folder, ".", _SETTING)).as_posix()
+        stem = stem_of(file if file.is_dir() else Path(Path(path).name))
+        tables = {stem: FileTable(file)} if file.is_dir() else find_tables(file)
         found = {
-            (name or Path(path).stem) + own.removeprefix(file.stem): LoadedFile(table, folder)
-            for own, table in find_tables(file).items()
+            (name or stem) + own.removeprefix(stem_of(file)): LoadedFile(table, folder)
+            for own, table in tables.items()
         }
         others = [x for x in taken if x not in found or found[x] != self._loaded.get(x)]
         for clash in {x.lower() for x in found}.intersection(map(str.lower, others)):
@@ -64,12 +67,19 @@ class LoadedFiles:
 
     def _data_file(self, path: str) -> Path:
         file = inside(self._folder, path, _SETTING)
+        is_below = file != inside(self._folder, ".", _SETTING)
+        if is_below and os.path.isdir(file) and is_dataset(file):  # noqa: PTH112
+            if _has_links(file):
+                raise StatError(Code.FORBIDDEN_PATH, "A part of that table is a link. Copy it in.")
+            return file
         if not os.path.isfile(file):  # noqa: PTH113 - Path.is_file raises on a name that is too long.
             raise unreadable_source(
                 f"There is no file {quoted(Path(path).name)} there. Give its path within "
                 f"{_SETTING}."
             )
         if file.suffix.lower() not in SUFFIXES:
+            if reason := why_unread(file.suffix.lower()):
+                raise FileTable(file).unreadable(reason)
             raise unreadable_source(
                 "That kind of file cannot be loaded. Save it as one of "
                 f"{', '.join(sorted(SUFFIXES))}."
@@ -79,3 +89,7 @@ class LoadedFiles:
     def _files(self) -> dict[str, FileTable]:
         sources = find_tables(self._source) if self.joins_source else {}
         return sources | {name: loaded.file for name, loaded in self.tables.items()}
+
+
+def _has_links(path: Path) -> bool:
+    return any(x.resolve() != x for x in (path, *(parts_of(path) if path.is_dir() else ())))

@@ -13,6 +13,7 @@ from typing import Any
 
 from stat_agent_mcp.adapters.tools.tool import tool_named
 from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
+from stat_agent_mcp.domain.readings import TOO_LONG
 from stat_agent_mcp.domain.receipts import Receipt
 from stat_agent_mcp.domain.values import quoted
 from stat_agent_mcp.domain.wire.models import parse
@@ -38,6 +39,10 @@ def write_script(receipts: Sequence[Receipt]) -> str:
 
 
 def _function(name: str, receipt: Receipt) -> str:
+    if TOO_LONG in receipt.reading:
+        raise invalid_request(
+            "Too much was skipped in that file for the receipt to list. Use `verify` instead."
+        )
     if receipt.request.get("scope") == "sample" and not receipt.reading.get("order"):
         raise StatError(
             Code.DETERMINISTIC_ORDERING_UNAVAILABLE,

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from stat_agent_mcp.adapters.scratch import scratch_folder
 from stat_agent_mcp.adapters.telemetry.steps import Step, current_sink, sending_to, timed
 from stat_agent_mcp.adapters.tools.toolbox import Toolbox
 from stat_agent_mcp.domain.deadline import Deadline
@@ -35,7 +36,7 @@ class ProcessWorker:
         try:
             self._pipe, theirs = context.Pipe()
             # Ours to remove, since a worker that is killed cannot.
-            self._scratch = tempfile.mkdtemp(prefix="stat-agent-mcp-")
+            self._scratch = str(scratch_folder())
             arguments = (theirs, build, self._scratch)
             self._process = context.Process(target=serve, args=arguments, daemon=True)
             self._process.start()

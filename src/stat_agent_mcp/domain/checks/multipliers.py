@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from stat_agent_mcp.domain.checks.caveats import Caveat
-from stat_agent_mcp.domain.checks.question import Question
+from stat_agent_mcp.domain.checks.question import Question, Role
 from stat_agent_mcp.domain.checks.residuals import Residuals
 from stat_agent_mcp.domain.checks.sample import Sample, SampledColumn
 from stat_agent_mcp.domain.libraries import np, pd
@@ -49,6 +49,19 @@ def counts_not_rows(sample: Sample, question: Question) -> Iterator[Caveat]:
         + ("Pass it as count_column." if changes or rivals else "Give one row for each case."),
         f"each row seems to stand for {which} cases, and was counted as one",
         "counts_not_rows",
+        changes,
+    )
+
+
+def declared_weight_ignored(column: SampledColumn, question: Question) -> Caveat:
+    """The file itself says so, as SPSS's do. Whole numbers are counts there."""
+    role: Role = "count" if column.is_whole else "weight"
+    name, changes = quoted(column.name), question.remedy(role, column.name, False)
+    return Caveat(
+        f"The file weights its cases by {name}, but each row was counted once. "
+        + (f"Pass it as {role}_column." if changes else "This method takes no such column."),
+        f"the file's case weight {name} was not used",
+        "counts_not_rows" if column.is_whole else "weights_ignored",
         changes,
     )
 

@@ -4,7 +4,11 @@ from collections.abc import Iterator
 
 from stat_agent_mcp.domain.checks.allocation import uneven_allocation
 from stat_agent_mcp.domain.checks.caveats import Caveat
-from stat_agent_mcp.domain.checks.multipliers import counts_not_rows, weights_ignored
+from stat_agent_mcp.domain.checks.multipliers import (
+    counts_not_rows,
+    declared_weight_ignored,
+    weights_ignored,
+)
 from stat_agent_mcp.domain.checks.question import Question
 from stat_agent_mcp.domain.checks.repeats import repeated_units
 from stat_agent_mcp.domain.checks.residuals import Residuals
@@ -26,13 +30,19 @@ def columns_to_sample(table: Table, question: Question) -> tuple[str, ...]:
         if column.name not in question.columns
         and not (is_secret(column.name) or column.ambiguity or column.kind is Kind.BYTES)
     ]
-    others.sort(key=lambda column: column.kind is Kind.REAL)
+    others.sort(key=lambda column: (column.name != table.case_weight, column.kind is Kind.REAL))
     return *question.columns, *(column.name for column in others[:MOST_OTHER_COLUMNS])
 
 
-def structure_of(sample: Sample, question: Question) -> list[Caveat]:
+def structure_of(
+    sample: Sample, question: Question, case_weight: str | None = None
+) -> list[Caveat]:
     if sample.size < 2:
         return []
+    if case_weight in sample.cells and case_weight not in question.columns:
+        weights = sample[case_weight]
+        if not (question.count or question.weight) and np.nanmax(abs(weights.numbers - 1)) > 0:
+            return [declared_weight_ignored(weights, question)]
     with np.errstate(all="ignore"):
         return list(_caveats(sample, question))
 

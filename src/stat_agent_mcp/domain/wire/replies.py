@@ -11,6 +11,8 @@ from stat_agent_mcp.domain.wire import results
 from stat_agent_mcp.domain.wire.models import Model
 
 _LONGEST_MESSAGE = 4000
+_WHOLE = ("request", "reading")
+"""The parts of a receipt that are no use when cut."""
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,7 @@ def _fitted(body: dict[str, Any]) -> dict[str, Any]:
 
 def _lists(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
     for name, value in fields.items():
-        if isinstance(value, dict) and not (prefix.endswith("receipt.") and name == "request"):
+        if isinstance(value, dict) and not (prefix.endswith("receipt.") and name in _WHOLE):
             yield from _lists(value, f"{prefix}{name}.")
         elif isinstance(value, list) and name != "cut":
             yield prefix + name, value

@@ -59,7 +59,7 @@ TOOLS: list[AnyTool] = [
         name="load_data",
         answers="Can another file be analysed too?",
         title="Load a data file",
-        description="Add a CSV, Excel, Parquet, JSON Lines, Stata or SPSS file as a table that "
+        description="Add a data file (CSV, Excel, Parquet, JSON, SPSS and more) as a table that "
         "only this workspace sees. The file is only read.",
         request=LoadDataRequest,
         result=Loaded,

@@ -11,6 +11,10 @@ from stat_agent_mcp.domain.queries import DescribedGrammar
 
 def _is_data(path: Path) -> bool:
     is_folder = os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises on a name that is too long.
+    if path.suffix.lower() in formats.UNREAD:  # So that the refusal can name its format.
+        with suppress(OSError), path.open("rb") as file:
+            start = file.read(16)
+            return not start.startswith(b"SQLite format 3") and start[8:12] != b"DUCK"
     return is_folder or path.suffix.lower() in formats.SUFFIXES - formats.DATABASE
 
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-import tempfile
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from typing import Any
 
 import duckdb
 
+from stat_agent_mcp.adapters.scratch import scratch_folder
 from stat_agent_mcp.adapters.sql.engines.duckdb import GRAMMAR
 from stat_agent_mcp.adapters.sql.engines.duckdb.dialect import kind_of
 from stat_agent_mcp.adapters.sql.faults import StatementError
@@ -42,7 +42,7 @@ def settings() -> dict[str, Any]:
         "python_enable_replacements": False,
         "enable_external_file_cache": False,
         "memory_limit": "2GB",
-        "temp_directory": str(Path(_spill_folder().name, uuid.uuid4().hex)),
+        "temp_directory": str(_spill_folder() / uuid.uuid4().hex),
     }
 
 
@@ -52,8 +52,8 @@ def path_literal(path: str | Path) -> str:
 
 
 @cache
-def _spill_folder() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="stat-agent-mcp-")
+def _spill_folder() -> Path:
+    return scratch_folder()
 
 
 class DuckDbSession(Session):

@@ -2,7 +2,7 @@
 
 import glob
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import duckdb
 
-from stat_agent_mcp.adapters.files.file_table import FileTable, Prepared
+from stat_agent_mcp.adapters.files.file_table import FileTable, Prepared, stamp_of
 from stat_agent_mcp.adapters.files.finding import find_tables
 from stat_agent_mcp.adapters.files.preparing import Preparer
 from stat_agent_mcp.adapters.sql.engines.duckdb.connection import (
@@ -28,7 +28,7 @@ from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import connection_failure
 from stat_agent_mcp.domain.tables import Column, Table, TableEntry
 
-_ROW_NUMBER = "file_row_number"
+_PLACE = ("file_row_number", "file_index")
 FindTables = Callable[[], Mapping[str, FileTable]]
 
 
@@ -50,8 +50,7 @@ class FilesEngine:
             try:
                 yield session
             finally:
-                session.connection.close()
-                session.require_unchanged()
+                session.close()
 
     def write_access(self, deadline: Deadline) -> list[str]:
         return []  # There are no accounts, and files are only read.
@@ -69,6 +68,7 @@ class FilesSession(DuckDbSession):
         self._find, self._preparer = find, preparer
         self._opened: dict[str, Prepared] = {}
         self._stamps: dict[Path, object] = {}
+        self._reading = ExitStack()
 
     @cached_property
     def _files(self) -> Mapping[str, FileTable]:
@@ -81,20 +81,27 @@ class FilesSession(DuckDbSession):
         return DuckDbQuerying(self, None)
 
     def describe(self, name: str) -> Table:
-        file = self._opened[name] = self._preparer.prepare(self._files[name], self.deadline)
+        file = self._preparer.prepare(self._files[name], self.deadline, self._reading)
+        self._opened[name] = file
         self._stamps.setdefault(file.parquet, _stamp(file.parquet))
         rows = self._view(name)
         columns = tuple(
             Column(c, str(t), kind_of(str(t)), short(file.comments.get(c)), file.refusals.get(c))
             for c, t in zip(rows.columns, rows.types, strict=True)
         )
-        return Table(name, columns, order=("row_number",), warnings=file.warnings)
+        return Table(
+            name,
+            columns,
+            order=("row_number",),
+            warnings=file.warnings,
+            case_weight=file.case_weight,
+        )
 
     def lock_down(self, tables: Collection[str]) -> Iterable[str]:
         self.connection.close()
         self.connection = _new_instance()  # Locking the shared one would lock every call out.
         described = [self.describe(name) for name in sorted(tables)]
-        paths = [str(self._opened[name].parquet) for name in tables]
+        paths = [str(path) for name in tables for path in self._opened[name].files]
         allowed = ", ".join(path_literal(x) for path in paths for x in {path, glob.escape(path)})
         self.connection.execute(f"SET allowed_paths = [{allowed}]")
         super().lock_down(tables)
@@ -109,9 +116,10 @@ class FilesSession(DuckDbSession):
 
     def scatter(self, table: Table, relation: Relation, values: Sequence[str], share: float) -> str:
         """By Parquet's own row numbers, since numbering the rows would take a single thread."""
-        if table.query or any(column.name.lower() == _ROW_NUMBER for column in table.columns):
+        if table.query or any(column.name.lower() in _PLACE for column in table.columns):
             return super().scatter(table, relation, values, share)
-        is_drawn = f"hash({_ROW_NUMBER}) < {int(share * 2**64)}::UBIGINT"
+        place = " + 2**40 * ".join(_PLACE) if self._opened[table.name].dataset else _PLACE[0]
+        is_drawn = f"hash({place}) < {int(share * 2**64)}::UBIGINT"
         drawn = self.connection.sql(f"{self._scan(table.name)} WHERE {is_drawn}")
         self.connection.register(name := f"{table.name} (a sample)", drawn)
         return replace(relation, source=self.qualified(name)).select(values)
@@ -120,6 +128,11 @@ class FilesSession(DuckDbSession):
         if table.query:
             return {"tables": {name: file.reading for name, file in self._opened.items()}}
         return {**super().reading(table), **self._opened[table.name].reading}
+
+    def close(self) -> None:
+        with self._reading:
+            self.connection.close()
+            self.require_unchanged()
 
     def require_unchanged(self) -> None:
         """Files have no snapshots, so an answer from two versions of one is thrown away."""
@@ -132,9 +145,14 @@ class FilesSession(DuckDbSession):
         return rows
 
     def _scan(self, name: str) -> str:
-        path = path_literal(glob.escape(str(self._opened[name].parquet)))
+        file = self._opened[name]
+        paths = ", ".join(path_literal(glob.escape(str(path))) for path in file.files)
         # Parquet's statistics leave NaN out, and DuckDB would trust them to skip our checks for it.
-        return f"FROM read_parquet({path}, hive_partitioning = false, can_have_nan = true)"
+        options = "hive_partitioning = false, can_have_nan = true"
+        if not file.dataset:
+            return f"FROM read_parquet({paths}, {options})"
+        columns = ", ".join(["*", *file.dataset.keys])
+        return f"SELECT {columns} FROM read_parquet([{paths}], {options}, union_by_name = true)"
 
 
 @cache
@@ -151,7 +169,6 @@ def _new_instance() -> Connection:
 
 def _stamp(path: Path) -> object:
     try:
-        status = path.stat()
+        return stamp_of(path)
     except OSError:
         return None
-    return status.st_ino, status.st_size, status.st_mtime_ns

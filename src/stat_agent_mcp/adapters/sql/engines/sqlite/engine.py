@@ -264,8 +264,8 @@ class SqliteEngine:
             )
         if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
             return unreadable_source(
-                "The file is corrupt, encrypted or not a SQLite database. Restore it from a "
-                "backup, or point the server at another file."
+                "The file is not a SQLite database, or is corrupt or encrypted. If it is a data "
+                "file, give it its format's ending, such as .csv; else restore it from a backup."
             )
         if name.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_IOERR", "SQLITE_FULL")):
             return connection_failure(
