@@ -110,6 +110,8 @@ def _plain(value: Any) -> Any:
         return os.fspath(value)
     if isinstance(value, dt.date):
         return value.isoformat()
+    if isinstance(value, dt.timedelta):
+        return value / dt.timedelta(seconds=1)
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, Mapping):
         return {name: _plain(item) for name, item in value.items()}

@@ -122,3 +122,27 @@ def test_a_timestamp_can_be_a_filters_value():
     late = {"column": "day", "op": "ge", "value": pd.Timestamp("2025-01-07")}
 
     assert sa.from_frame(days).profile_table(where=[late]).row_count_considered == 3
+
+
+def test_a_frames_durations_are_seconds():
+    data = sa.from_frame(
+        pd.DataFrame({"took": pd.to_timedelta(["1h", "26h", None, "-1.5s", "9D"])})
+    )
+    where = [{"column": "took", "op": "lt", "value": pd.Timedelta(days=2)}]
+
+    result = data.run_test("one_sample_t_test", outcome_column="took", null_value=0, where=where)
+
+    assert result.estimate == approx((3600 + 93_600 - 1.5) / 3)
+    assert "Read 'took' as durations in seconds." in result.warnings
+
+
+def test_a_frames_times_with_a_zone_are_grouped_in_utc():
+    times = pd.to_datetime(["2024-07-01 01:00", "2024-01-01 00:30"] * 2).tz_localize("Europe/Paris")
+    data = sa.from_frame(pd.DataFrame({"at": times, "y": [1.0, 5.0, 2.0, 9.0]}))
+    by_time = {"outcome_column": "y", "grouping_column": "at"}
+
+    found = data.run_test("welch_anova", **by_time).group_summaries
+    named = data.run_test("welch_t_test", **by_time, group_values=list(times[:2]))
+
+    assert [x.group_value for x in found] == ["2023-12-31T23:30:00", "2024-06-30T23:00:00"]
+    assert named.estimate == 1.5 - 7

@@ -126,7 +126,7 @@ def test_a_trend_over_numbers_keeps_its_digits_far_from_zero(data):
 
 def test_text_that_is_no_date_is_counted_as_invalid(store):
     dates = ["2024-02", "2024-02-29", "2024-03-01 09:30", "2024-03-31T23:59:59.5+00:00"]
-    others = ["soon", "2024-02-30", "2024-13-01", "2024-03-01T09:30+02:00", "01/02/2024", "7"]
+    others = ["soon", "2024-02-30", "2024-13-01", "2024-03-01T09:30+25:00", "01/02/2024", "7"]
     data = store.holding(t=[*dates, *others, "", "NA"], y=[float(y) for y in range(12)])
     request = {"kind": "trend", "outcome_column": "y", "second_column": "t", "period": "month"}
 

@@ -14,7 +14,18 @@ COLUMNS = {
     "word": ["TRUE", "false", "NA", "True", None],
     "day": [dt.date(2024, 1, d) for d in (1, 2, 3, 4)] + [None],
     "at": ["2024-01-01", "2024-01-02 00:00", "2024-01-02T09:30:00", "2024-01-02 10:00:00", "NA"],
-    "zoned": ["2024-01-01T23:30:00-05:00"] * 5,
+    # In UTC: 04:30 on 2 January, the same, 23:00 on the 1st, midnight, and 23:15 on the 1st.
+    "zoned": [
+        "2024-01-01T23:30:00-05:00",
+        "2024-01-02 00:30:00 -0400",
+        "2024-01-02 01:00+02",
+        "2024-01-02T00:00:00Z",
+        "2024-01-02T04:45:00.123456+05:30",
+    ],
+    "no_such_time": ["2023-02-29T10:00:00+02:00"] * 5,
+    "version": ["2.1", "2.10", " 2.10", "2.9", "2.100"],
+    "ref": ["1e3", "1000", "1000.0", "1E3", "1e+03"],
+    "price": ["2.50", "3.00", "2.50", "1.25", None],
     "local": ["01/02/2024"] * 5,
 }
 
@@ -59,6 +70,20 @@ def data(store):
         ("at", "eq", "2024-01-02T10:00", [3]),
         ("at", "le", "2024-01-02", [0, 1]),
         ("at", "gt", "2024-01-02T09:30", [3]),
+        ("zoned", "ge", "2024-01-02", [0, 1, 3]),
+        ("zoned", "lt", "2024-01-02 00:10:00 +0100", [2]),
+        ("zoned", "eq", "2024-01-02T04:30", [0, 1]),
+        ("zoned", "in", ["2024-01-01T23:15:00.123456", "2024-01-02T01:00"], [4]),
+        ("zoned", "ne", "2024-01-01T19:00-05:00", [0, 1, 2, 4]),
+        ("version", "eq", "2.10", [1, 2]),
+        ("version", "eq", 2.1, [0]),
+        ("version", "not_in", ["2.1", "2.90"], [1, 2, 3, 4]),
+        ("ref", "eq", "1e3", [0]),
+        ("ref", "eq", "1000", [1, 2, 4]),
+        ("price", "eq", 2.5, [0, 2]),
+        ("price", "not_in", ["2.5", 3], [3]),
+        ("price", "gt", "2.50", [1]),
+        ("real", "eq", "2.50", [1]),
     ],
 )
 def test_a_filter_keeps_the_rows_it_describes(data, column, op, operand, rows):
@@ -84,7 +109,7 @@ def test_filters_all_hold_define_the_rows_examined_and_are_echoed(data):
     ("column", "value", "cause"),
     [
         ("local", "2024-01-01", "'01/02/2024'"),
-        ("zoned", "2024-01-01", "in UTC"),
+        ("no_such_time", "2024-01-01", "'2023-02-29T10:00:00+02:00'"),
         ("local", "01/15/2024", "letter by letter"),
         ("spelled", "1,000", "1234.5"),
     ],
@@ -103,6 +128,10 @@ def test_dates_and_numbers_in_a_local_format_are_not_compared_as_text(data, colu
         ("region", "gt", 5, "not numbers"),
         ("word", "eq", True, "'TRUE', 'True'"),
         ("at", "le", "2024-01-02", "midnight"),
+        ("zoned", "ge", "2024-01-02", "in UTC"),
+        ("ref", "eq", "1e3", "does not match '1000'"),
+        ("version", "ge", 2, "count as equal"),
+        ("price", "eq", "2.5", "taken to mean '2.50'"),
     ],
 )
 def test_a_filter_that_probably_misses_its_mark_gets_a_warning(data, column, op, value, hint):

@@ -79,10 +79,10 @@ def test_groups_that_differ_in_case_or_spacing_stay_apart_with_a_warning(store):
 
 
 def test_two_spellings_of_a_number_are_one_group_with_a_warning(store):
-    result = welch(store.holding(**named("1.1", "2", "1.10")), group_values=[1.1, 2])
+    result = welch(store.holding(**named("1", "2", "1.0")), group_values=[1, 2])
 
     assert result["group_summaries"][0]["sample_size"] == len(A) + 1
-    assert any("'1.1', '1.10'" in warning for warning in result["warnings"])
+    assert any("'1', '1.0'" in warning for warning in result["warnings"])
 
 
 @pytest.mark.parametrize(

@@ -157,3 +157,20 @@ def test_integers_average_unrounded_and_the_script_reads_every_type(typed, engin
     assert result["estimate"] == approx(7 / 3, rel=1e-14)
     assert result["statistic"] == expected
     assert reproduced(result, source)["statistic"] == expected
+
+
+@pytest.mark.parametrize("name", ["duckdb", "postgres"])
+def test_a_time_with_a_zone_is_named_with_any_offset(name, store_named, reproduced):
+    database, times = new_database(name, store_named(name)), KINDS["zoned"].stored
+    rows = [f"({y}, '{x}')" for x, ys in zip(times, (FIRST, SECOND), strict=True) for y in ys]
+    database.sql(
+        "CREATE TABLE {schema}.t (y int, zoned timestamptz)",
+        f"INSERT INTO {{schema}}.t VALUES {', '.join(rows)}",
+    )
+    arguments = {"outcome_column": "y", "grouping_column": "zoned", "group_values": list(times)}
+
+    for source in ({}, {"table": None, "query": "SELECT * FROM t"}):
+        result = database.caller().test("welch_t_test", **arguments, **source)
+
+        expected = approx(stats.ttest_ind(FIRST, SECOND, equal_var=False).statistic)
+        assert result["statistic"] == expected == reproduced(result, database.source)["statistic"]

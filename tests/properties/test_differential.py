@@ -84,6 +84,7 @@ NEEDS = {
     ),
     "boxes": distributions.BoxesOf(numbers=("y",), by="k"),
     "bin counts": distributions.BinCountsOf(numbers=("y",), by="g", edges=(0.0, 1.0, 1e9 + 1)),
+    "moments of times": needs.MomentsOf(numbers=("t",), times=("t",), by="k"),
     "bin moments": distributions.BinMomentsOf(numbers=("k", "y"), edges=(1.0,)),
 }
 ONLY_FINGERPRINTED = [
@@ -92,13 +93,25 @@ ONLY_FINGERPRINTED = [
     DistinctRowsOf(numbers=("x",), categories=("k",)),  # `tests/models` runs it on each engine.
 ]
 LABELS = ["a", "A", "a ", "1", "1.0", "01", "true", "NA", "", "é", None]
+LABELS += ["2.1", "2.10", " 2.10", "1e0", "1e+0"]
 NOT_NUMBERS = [None, "", " na ", "12 kg", "1e999", "0x1", "Infinity"]
-OPERANDS = {"g": ["a", "A", 1, "NA"], "k": [0, 1, 1.5], "x": [0, -2.25, 1e6], "y": [0, 7.5, "1e6"]}
+OPERANDS = {
+    "g": ["a", "A", 1, "NA", 2.1, "2.10"],
+    "k": [0, 1, 1.5],
+    "x": [0, -2.25, 1e6],
+    "y": [0, 7.5, "1e6"],
+}
+OPERANDS["t"] = ["2024-03-01", "2024-03-01T01:30+01:00", "2023-12-31T22:30"]
+TIMES = ["2024-02-29T23:30:00-01:00", "2024-03-01 05:29:59.5 +0530", "2024-01-01 00:30+02", "NA"]
+TIMES += ["2024-03-01T00:00:00Z", "2023-02-28T23:59:00-00:30", "2024-03-01", None]
 
 
 @st.composite
 def tables(draw):
-    """Text labels `g`, integers `k`, doubles `x`, numbers `y` that may be text, and weights `w`."""
+    """Text labels `g`, integers `k`, doubles `x`, numbers `y` that may be text, and weights `w`.
+
+    `t` has times as text.
+    """
     offset, y_is_text = draw(offsets), draw(st.booleans())
     number = (quarters | st.sampled_from([0.0, 1.0])).map(lambda x: x + offset)
     spelled = number.map(repr) | number.map(" {:.15e}\t".format) | st.sampled_from(NOT_NUMBERS)
@@ -108,9 +121,10 @@ def tables(draw):
         st.one_of(number, number, st.sampled_from([None, float("nan")])),
         spelled if y_is_text else st.one_of(number, number, st.none()),
         st.sampled_from([1.0, 3.0, 0.5, 0.0, -1.0, None]),
+        st.sampled_from(TIMES),
     )
     rows = draw(st.lists(row, min_size=8, max_size=30))
-    return {name: [row[i] for row in rows] for i, name in enumerate("gkxyw")}
+    return {name: [row[i] for row in rows] for i, name in enumerate("gkxywt")}
 
 
 @st.composite
@@ -135,6 +149,7 @@ AWKWARD = {
     "x": [1e9 + (n * n % 11) / 4 if n % 9 else None for n in range(40)],
     "y": [f" {1e9 + n % 6 / 2}" for n in range(33)] + NOT_NUMBERS,
     "w": [1.0, 3.0, 0.5, 2.0, 0.0, 4.0, -1.0, None] * 5,
+    "t": TIMES * 5,
 }
 
 

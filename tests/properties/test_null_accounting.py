@@ -1,8 +1,9 @@
 """Each cell is drawn together with what it means, so the expected counts need none of our rules."""
 
 from collections import Counter
+from itertools import cycle
 
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from stat_agent_mcp.domain.summarising.needs import CountsOf, MomentsOf
@@ -83,6 +84,28 @@ def test_counts_leave_out_rows_with_a_missing_category(store, rows):
     assert classes_in(read.census.account) == Counter(classes)
     kept = [(g, int(y)) for ((_, g), y), c in zip(rows, classes, strict=True) if c == "included"]
     assert read.summary == Counter(kept)
+
+
+VERSIONS = [("2.10", "a"), (" 2.10", "a"), ("1e3", "b"), (None, "missing"), ("NA", "missing")]
+VERSIONS += [(text, "other") for text in ["2.1", "2.100", "1000", "1E3", "1e+03"]]
+TIMES = [(None, "missing"), ("NA", "missing"), ("2024-03-01", "number")]
+TIMES += [(f"2024-02-29 23:30{x}", "number") for x in ["Z", "+02", ":00 -0400", ":00.5+05:30"]]
+TIMES += [(f"2024-02-29T23:30{x}", "invalid") for x in ["+2", "+15:00", "-04:60", ":61+02", "+02x"]]
+TIMES += [(x, "invalid") for x in ["2100-02-29 10:00+02", "0001-01-01 00:00+02", "2024-03-01+02"]]
+
+
+@example(rows=list(zip(cycle(VERSIONS[:3]), TIMES, strict=False)), hard=100)
+@given(
+    rows=st.lists(st.tuples(st.sampled_from(VERSIONS), st.sampled_from(TIMES)), max_size=40),
+    hard=st.sampled_from([1, 100]),
+)
+def test_versions_and_times_with_offsets_are_accounted_for(store, rows, hard):
+    data = store.holding(g=[g for (g, _), _ in rows], t=[t for _, (t, _) in rows])
+    need = CountsOf(numbers=("t",), times=("t",), by="g", groups=("2.10", "1e3"))
+
+    read = data.limited(hard=hard).summarise(need)
+
+    assert classes_in(read.census.account) == Counter(class_of(g, t) for (_, g), (_, t) in rows)
 
 
 MULTIPLIERS = [(2.0, "number"), (0.0, "number"), (None, "missing"), (-1.0, "invalid")]

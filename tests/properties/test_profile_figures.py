@@ -17,11 +17,13 @@ STORES = list(conftest.STORES)
 SLOWER = {"DuckDbStore": 8, "SparkStore": 25}
 
 LABELS = ["a", "A", "a ", "1", "1.0", " 1", "01", "true", "NA", "", "é", "-3", "10", "9", None]
+LABELS += ["9.1", "9.10", "1e1", "12E45"]
 FLAGS = ["yes", "no", "NA", "null", " ", "0", None]
 WORDS = ["true", " TRUE", "False", "untrue", "NA", "b", "B", None]
 NOT_NUMBERS = [None, "", " na ", "12 kg", "1e999", "true"]
 TIMES = ["2024-01-02", "2024-01-02T09:30:00", "2024-01-02 10:00:00Z", "2023-12-31 23:59:59.5", None]
-ODD_TIMES = ["NA", "2024-01-01T10:00:00+02:00", "2024-02-30", "2024-05", "soon"]
+TIMES += ["2024-01-01T00:10:00+02:00", "2024-01-02 09:00:00.25 -0400", "2024-01-01 12:00+02"]
+ODD_TIMES = ["NA", "2024-02-30", "2024-05", "soon"]
 
 
 @st.composite
@@ -49,7 +51,7 @@ AWKWARD = {
     "word": WORDS * 5,
     "x": [1e12 + (n * n % 11) / 4 if n % 9 else None for n in range(40)],
     "y": [f" {1e9 + n % 13 / 2}" for n in range(34)] + NOT_NUMBERS,
-    "seen": TIMES * 8,
+    "seen": TIMES * 5,
     "user_id": list(range(40)),
 }
 

@@ -21,7 +21,7 @@ from stat_agent_mcp.domain.summarising.profiles import ColumnSummary, Distributi
 from stat_agent_mcp.domain.summarising.summaries import Moments, Products, RankedGroup, Ranks
 from stat_agent_mcp.domain.summarising.survival import Survival
 from stat_agent_mcp.domain.summarising.totals import Totals
-from stat_agent_mcp.domain.values import label_of
+from stat_agent_mcp.domain.values import Numeral, label_of
 
 _ACCOUNT = (
     "rows_examined", "null_rows_excluded", "unselected_group_rows_excluded",
@@ -108,6 +108,7 @@ def _measure(measured: Measured) -> object:
 
 
 def _as_json(value: Any) -> object:
+    value = value.number if isinstance(value, Numeral) else value  # Version 1 has '2.50' as 2.5.
     if isinstance(value, Mapping):
         return sorted(([_as_json(key), _as_json(item)] for key, item in value.items()), key=str)
     if isinstance(value, list | tuple | np.ndarray):

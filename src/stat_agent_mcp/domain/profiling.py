@@ -215,7 +215,7 @@ class Profiler:
             return "other"
         labels = (values.label_of(cell) for cell, _ in whole.top)
         if summary.distinct == 2 and all(
-            isinstance(label, int | float) or values.is_truth_word(label) for label in labels
+            values.number_of_label(x) is not None or values.is_truth_word(x) for x in labels
         ):
             return "binary_outcome"
         if whole.spread and whole.spread.distinct >= _FEWEST_CONTINUOUS_VALUES:

@@ -24,10 +24,12 @@ class Kind(Enum):
     TIMESTAMP = auto()
     BYTES = auto()
     OTHER = auto()
+    DURATION = auto()
+    """Read as a number of seconds."""
 
     @property
     def is_numeric(self) -> bool:
-        return self in {Kind.INTEGER, Kind.REAL, Kind.BOOLEAN}
+        return self in {Kind.INTEGER, Kind.REAL, Kind.BOOLEAN, Kind.DURATION}
 
     @property
     def is_temporal(self) -> bool:

@@ -7,7 +7,7 @@ and nearly the spacing, and any engine can work it out from the parts of a date 
 import calendar
 import datetime as dt
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Literal
 
@@ -18,6 +18,20 @@ PART_SECONDS = (12 * 31 * 86_400, 31 * 86_400, 86_400, 3600, 60, 1)
 
 NO_SUCH_DAYS = ("02-30", "02-31", "04-31", "06-31", "09-31", "11-31")
 
+_LEAP_YEAR = "[0-9]{2}(0[48]|[2468][048]|[13579][26])|([02468][048]|[13579][26])00"
+_MONTH_AND_DAY = (
+    "(0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31"
+)
+OFFSET_TIME_PATTERN = (
+    f"([0-9]{{4}}-({_MONTH_AND_DAY})|({_LEAP_YEAR})-02-29)"
+    "[T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?"
+    " *[+-](0[0-9]|1[0-4])(:?[0-5][0-9])?"
+)
+"""Only real days match, since an engine's failed cast would end the whole statement."""
+SHIFTABLE_DAYS = "0001-01-02", "9999-12-30"
+"""The first and last days from which no offset leads out of the calendar."""
+
+_OFFSET_TIME = re.compile(OFFSET_TIME_PATTERN)
 _ISO = re.compile(
     r"(?!0000)(\d{4})-(0[1-9]|1[0-2])(?:-(0[1-9]|[12]\d|3[01])"
     r"(?:[T ]([01]\d|2[0-3]):(\d\d)(?::(\d\d))?[^+-]*(?:\+00:00)?)?)?",
@@ -29,12 +43,27 @@ _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 7 * 
 _WRITTEN_LENGTH = {"second": 19, "minute": 16, "hour": 16}
 
 
+def in_utc(text: str) -> str:
+    """ISO text that ends in an offset as the time in UTC, without one. Other text is unchanged."""
+    if not (_OFFSET_TIME.fullmatch(text) and SHIFTABLE_DAYS[0] <= text[:10] <= SHIFTABLE_DAYS[1]):
+        return text
+    seconds, sign, offset = re.split(" *([+-])", text[16:])
+    ahead = dt.timedelta(hours=int(offset[:2]), minutes=int(offset[2:].lstrip(":") or 0))
+    minute = dt.datetime.fromisoformat(text[:16]) - (ahead if sign == "+" else -ahead)
+    return minute.isoformat(text[10], "minutes") + seconds
+
+
+def has_offsets(cells: Iterable[object]) -> bool:
+    """Whether any is text whose clock is not that of UTC."""
+    return any(isinstance(x, str) and in_utc(x)[:16] != x[:16] for x in cells)
+
+
 def number_of_time(cell: object) -> float | None:
-    """None for anything but a date, a timestamp, or ISO text that is local or in UTC."""
+    """None for anything but a date, a timestamp or ISO text. One with an offset counts in UTC."""
     if isinstance(cell, dt.datetime) and cell.tzinfo:
         cell = cell.astimezone(dt.UTC)
     text = cell.isoformat() if isinstance(cell, dt.date) else cell
-    found = _ISO.fullmatch(text) if isinstance(text, str) else None
+    found = _ISO.fullmatch(in_utc(text)) if isinstance(text, str) else None
     if found is None or found[0][5:10] in NO_SUCH_DAYS:
         return None
     year, month, day, *clock = found.groups()

@@ -23,6 +23,45 @@ SHOWN_CHARACTERS = 64
 _NUMBER = re.compile(NUMBER_PATTERN)
 _INTEGER = re.compile(r"[+-]?[0-9]+")
 _CODE = re.compile(r"0[0-9]")
+_BARE_EXPONENT = re.compile(r"[eE][0-9]")
+
+
+class Numeral(str):
+    """The label of text that a person tells from its number: version 2.10, or the id 12E4."""
+
+    __slots__ = ()
+
+    @property
+    def number(self) -> int | float:
+        return exact_number_of(self) or 0
+
+
+class Alias:
+    """A caller's value that stands for another label than its own, as 2.5 may for '2.50'.
+
+    It is still the value as it was written, so replies and receipts repeat it unchanged.
+    """
+
+    label: Label
+
+
+class _TextAlias(Alias, str): ...
+
+
+class _IntegerAlias(Alias, int): ...
+
+
+class _FloatAlias(Alias, float): ...
+
+
+def alias(value: Scalar, label: Label) -> Scalar:
+    named: _TextAlias | _IntegerAlias | _FloatAlias
+    if isinstance(value, str):
+        named = _TextAlias(value)
+    else:
+        named = _IntegerAlias(value) if isinstance(value, int) else _FloatAlias(value)
+    named.label = label
+    return named
 
 
 def is_absent(cell: object) -> bool:
@@ -92,6 +131,8 @@ def label_of(cell: object) -> Label:
     """The category that a present cell, or a value named by a caller, stands for."""
     if isinstance(cell, bool | bytes):
         return cell
+    if isinstance(cell, Alias):
+        return cell.label
     if isinstance(cell, str):
         text = cell.strip(PADDING)
         if text.lower() in BOOLEAN_WORDS:
@@ -101,19 +142,37 @@ def label_of(cell: object) -> Label:
     if isinstance(cell, dt.date | dt.time):
         return cell.isoformat()
     number = exact_number_of(cell)
-    return str(cell) if number is None else number
+    if number is None:
+        return str(cell)
+    return Numeral(text) if isinstance(cell, str) and _is_numeral(text, number) else number
+
+
+def _is_numeral(text: str, number: int | float) -> bool:
+    """Programs write 1.0 and 1e+05 for plain numbers, so those are not."""
+    if "e" in text.lower():
+        return bool(_BARE_EXPONENT.search(text))
+    return text.endswith("0") and isinstance(number, float)
+
+
+def number_of_label(label: Label) -> int | float | None:
+    """None for a code such as '007', as for a word."""
+    if isinstance(label, Numeral):
+        return label.number
+    return label if isinstance(label, int | float) else None
 
 
 def folded(label: Label) -> Label:
-    """What labels share if they differ only in case, spacing or leading zeros."""
+    """What labels share if they differ only in case, spacing or how a number is spelled."""
     if not isinstance(label, str):
         return label
     number = exact_number_of(label)
     return "".join(label.split()).casefold() if number is None else number
 
 
-def label_order(label: Label) -> tuple[int, Label]:
-    """A sort key: numbers ascending, then text by code point, then bytes."""
+def label_order(label: Label) -> tuple[Label, ...]:
+    """A sort key: numbers and numerals ascending, then text by code point, then bytes."""
+    if isinstance(label, Numeral):
+        return 0, label.number, label
     return isinstance(label, str) + 2 * isinstance(label, bytes), label
 
 

@@ -1,6 +1,7 @@
 """Comparing a stored result with a fresh run of its receipt."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -9,6 +10,7 @@ from pydantic import ValidationError
 from stat_agent_mcp.domain.errors import invalid_request
 from stat_agent_mcp.domain.fingerprints import digest
 from stat_agent_mcp.domain.receipts import Receipt
+from stat_agent_mcp.domain.values import Numeral, label_of
 from stat_agent_mcp.domain.wire.models import Model
 
 _NOT_THE_ANSWER = {"receipt", "extraction", "where", "concerns"}
@@ -83,4 +85,13 @@ def _is_same_figure(old: Any, new: Any, path: str) -> bool:
     if are_numbers and float in (type(old), type(new)):
         noise = 0 if path.endswith("p_value") else 1e-12
         return math.isclose(old, new, rel_tol=1e-7, abs_tol=noise)
-    return bool(old == new)
+    return bool(old == new) or (isinstance(new, str) and old == _without_numerals(new))
+
+
+def _without_numerals(name: str) -> object:
+    """Stored results may call the group '2.50' 2.5, and its term dose=2.5."""
+
+    def plain(text: str) -> object:
+        return label.number if isinstance(label := label_of(text), Numeral) else text
+
+    return plain(re.sub(r"(?<==)[^:=]+", lambda level: str(plain(level[0])), name))

@@ -54,8 +54,12 @@ class AnalyzeExperiment:
     def _read_out(self, request: AnalyzeExperimentRequest, deadline: Deadline) -> ExperimentResult:
         with examining(self.repository, self.select, request, deadline) as rows:
             experiment = request.checked_against(rows.table)
+            rows.admit(experiment.need(by_segment=True))
+            metrics = [rows.naming(x, x.column, "success_value") for x in experiment.metrics]
+            experiment = rows.naming(
+                experiment, experiment.grouping_column, "control_value", "treatment_values"
+            ).model_copy(update={"metrics": metrics})
             need, by_segment = experiment.need(), experiment.need(by_segment=True)
-            rows.admit(by_segment)
             whole = rows.summarise(need)
             segments = rows.summarise(by_segment) if by_segment.categories else None
             rows.vet(need, whole, "error")

@@ -12,21 +12,24 @@ from stat_agent_mcp.domain.checks.sample import Sample
 from stat_agent_mcp.domain.checks.structure import columns_to_sample, structure_of
 from stat_agent_mcp.domain.checks.vetting import OnInvalid, refuse_secrets, vet
 from stat_agent_mcp.domain.deadline import Deadline
+from stat_agent_mcp.domain.durations import unit_warnings
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.filters import Filter
 from stat_agent_mcp.domain.procedures.designs import shown
 from stat_agent_mcp.domain.receipts import Receipt
 from stat_agent_mcp.domain.selection import Glimpse, RowArguments, Selection
 from stat_agent_mcp.domain.summarising.needs import Need, S, SampleOf, Summarised
-from stat_agent_mcp.domain.values import is_missing_number
-from stat_agent_mcp.domain.wire.models import parse
+from stat_agent_mcp.domain.values import Label, Scalar, is_missing_number, label_of, listed, quoted
+from stat_agent_mcp.domain.wire.models import Model, parse
 from stat_agent_mcp.domain.wire.results import Analysis, Concern, Trace
 from stat_agent_mcp.ports.repository import Repository, Summaries
+from stat_agent_mcp.use_cases.naming import matched
 from stat_agent_mcp.use_cases.selecting import SelectRows
 
 Data = TypeVar("Data", bound=Summaries)
 Request = TypeVar("Request", bound=RowArguments)
 Result = TypeVar("Result", bound=Analysis)
+Asked = TypeVar("Asked", bound=Model)
 MOST_ROWS_TO_TRY = 250_000
 _MOST_TRIES, _MOST_SAMPLED_UNITS = 3, 500
 
@@ -64,6 +67,26 @@ class Examination(Generic[Data]):
             self.table.usable_column(name)  # Every repository then refuses a misspelling alike.
         # Before the scan and with its columns, so that the scan is planned from the same rows.
         self.glimpse = self.data.glimpse(self.selection, need.columns)
+        self._warn(unit_warnings(self.table, need.columns))
+
+    def naming(self, asked: Asked, column: str | None, *arguments: str) -> Asked:
+        """With those arguments, each a value of the column or a list, matched to its labels."""
+        given = {x: value for x in arguments if (value := getattr(asked, x, None)) is not None}
+        if column is None or not given:
+            return asked
+        named = [x for own in given.values() for x in (own if isinstance(own, list) else [own])]
+        found = matched(self.data, self.selection, self.table.usable_column(column), named)
+        _require_different(column, named, found.values)
+        self._warn(found.warnings)
+        values = iter(found.values)
+        update = {
+            name: [next(values) for _ in own] if isinstance(own, list) else next(values)
+            for name, own in given.items()
+        }
+        return asked.model_copy(update=update)
+
+    def _warn(self, warnings: Sequence[str]) -> None:
+        self.warnings += [text for text in warnings if text not in self.warnings]
 
     def summarise(self, need: Need[S]) -> Summarised[S]:
         refuse_secrets(need)
@@ -133,6 +156,19 @@ class Examination(Generic[Data]):
             found = self.data.summarise(selection, SampleOf(stored=need.columns, population=0))
             cells = found.summary if found.census.cases < sample.size else cells
         return Sample(cells, sample.population)
+
+
+def _require_different(column: str, named: Sequence[Scalar], matches: Sequence[Scalar]) -> None:
+    """Refuses values that differ as they are written, but are one value of this column."""
+    first: dict[Label, Scalar] = {}
+    for value, match in zip(named, matches, strict=True):
+        other = first.setdefault(label_of(match), value)
+        if label_of(other) != label_of(value):
+            raise StatError(
+                Code.INVALID_GROUP_VALUES,
+                f"{listed([other, value])} are one value in column {quoted(column)}. Name each "
+                "group once; versions such as 2.1 and 2.10 differ only if both are stored as text.",
+            )
 
 
 @contextmanager

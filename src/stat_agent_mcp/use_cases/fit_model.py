@@ -45,7 +45,8 @@ class FitModel:
 
     def _fit(self, request: FitModelRequest, deadline: Deadline) -> FittedModel:
         with examining(self.repository, self.select, request, deadline) as rows:
-            plan = _plan(rows.data, rows.selection, request)
+            named = rows.naming(request, request.outcome_column, "success_value")
+            plan = _plan(rows.data, rows.selection, named)
             rows.admit(plan.rows_need)
             fitted = ModelReading(rows.data, rows.selection, plan).fitted(deadline)
             rows.vet(plan.rows_need, fitted.read, request.on_invalid)

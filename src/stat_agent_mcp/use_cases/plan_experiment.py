@@ -145,11 +145,12 @@ class PlanExperiment:
             column = rows.table.usable_column(request.outcome_column).name
             need = planning.need_for(request.metric, column)
             read = rows.read(need, request.on_invalid)
+            success = rows.naming(request, column, "success_value").success_value
             arguments = request.own_arguments() | {"outcome_column": column}
             trace = rows.trace("plan_experiment", arguments, read)
             structure = rows.understand(describing.question_of(need, column), read)
 
-        baseline = planning.observed(need, read.summary, rows.sample.cells, request.success_value)
+        baseline = planning.observed(need, read.summary, rows.sample.cells, success)
         warnings = [*rows.warnings, *describing.of_rows(structure), *baseline.warnings]
         return _plan(request, replace(baseline, warnings=warnings), dict(trace))
 

@@ -20,8 +20,8 @@ from stat_agent_mcp.domain.selection import Glimpse, RowArguments
 from stat_agent_mcp.domain.summarising.accounting import RowAccount, require_same_rows
 from stat_agent_mcp.domain.summarising.needs import MAX_GROUPS, CountsOf, Need, S, Summarised
 from stat_agent_mcp.domain.summarising.summaries import Counts
-from stat_agent_mcp.domain.timeline import Period
-from stat_agent_mcp.domain.values import label_of
+from stat_agent_mcp.domain.timeline import Period, has_offsets
+from stat_agent_mcp.domain.values import label_of, quoted
 from stat_agent_mcp.domain.wire.models import Many, Model, Name, Probability, Sparse, Value
 from stat_agent_mcp.domain.wire.results import Analysis, Illustrated, PValue, ToolCall, Trace
 from stat_agent_mcp.ports.charts import Charts
@@ -136,18 +136,20 @@ def _count(
 ) -> tuple[CountsOf, Summarised[Counts]]:
     """The rows in each group, with a trend's time read in whichever way finds some."""
     second = () if request.second_column is None else (request.second_column,)
-    need = CountsOf(
-        numbers=(*second, request.outcome_column),
-        by=request.grouping_column,
-        groups=tuple(map(label_of, request.group_values)) if request.group_values else None,
-    )
+    need = CountsOf(numbers=(*second, request.outcome_column), by=request.grouping_column)
     rows.admit(need)
+    if groups := rows.naming(request, need.by, "group_values").group_values:
+        need = replace(need, groups=tuple(map(label_of, groups)))
     if request.kind != "trend":
         return need, rows.summarise(need)
     tried = []
     for reading in kinds.readings(rows.table, need):
         read = rows.summarise(reading)
         if read.census.numbers[need.numbers[0]].numbers:
+            if has_offsets(rows.glimpse[time := need.numbers[0]]):
+                rows.warnings.append(
+                    f"The times in {quoted(time)} have offsets, and are in UTC here."
+                )
             return reading, read
         tried.append((reading, read))
     return tried[0]

@@ -4,12 +4,13 @@ from typing import Any
 from pydantic import Field
 
 from stat_agent_mcp.domain.deadline import Deadline
+from stat_agent_mcp.domain.durations import unit_warnings
 from stat_agent_mcp.domain.limits import ScopeName
 from stat_agent_mcp.domain.names import MASK, is_secret
 from stat_agent_mcp.domain.selection import RowArguments
 from stat_agent_mcp.domain.values import is_absent, to_json
 from stat_agent_mcp.domain.wire.models import Many, Model, Name
-from stat_agent_mcp.ports.repository import Repository, Rows
+from stat_agent_mcp.ports.repository import Repository, Snapshot
 from stat_agent_mcp.use_cases.selecting import SelectRows
 
 _USUAL_ROWS, MOST_PREVIEW_ROWS, MOST_PREVIEW_COLUMNS = 10, 100, 100
@@ -29,7 +30,7 @@ class Preview(Model):
 
 @dataclass(frozen=True)
 class PreviewRows:
-    repository: Repository[Rows]
+    repository: Repository[Snapshot]
     select: SelectRows
 
     def __call__(self, request: PreviewRequest, deadline: Deadline) -> Preview:
@@ -47,7 +48,7 @@ class PreviewRows:
                 rows = data.fetch(selection, names).rows
             else:  # Any few rows will do to see what they look like.
                 rows = list(zip(*data.glimpse(selection, names).values(), strict=True))
-        warnings = list(selection.warnings)
+        warnings = list(dict.fromkeys([*selection.warnings, *unit_warnings(table, names)]))
         if len(names) < len(wanted):
             warnings.append(
                 f"Only {len(names)} of {len(wanted)} columns are shown; name others in columns."

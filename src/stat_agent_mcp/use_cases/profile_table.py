@@ -6,6 +6,7 @@ from pydantic import Field
 from stat_agent_mcp.domain import values
 from stat_agent_mcp.domain.checks.vetting import refuse_secrets
 from stat_agent_mcp.domain.deadline import Deadline
+from stat_agent_mcp.domain.durations import unit_warnings
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.filters import Filter
 from stat_agent_mcp.domain.limits import Extraction, Scope
@@ -121,7 +122,7 @@ class ProfileTable:
             column_count=reading.column_count,
             where=list(selection.filters),
             extraction=extraction,
-            warnings=[*selection.warnings, *found.warnings, *warnings],
+            warnings=[*dict.fromkeys([*selection.warnings, *found.warnings]), *warnings],
             columns=found.columns,
             next_offset=next_offset(request.offset, len(found.columns), reading.column_count),
             grouping=found.grouping,
@@ -216,6 +217,7 @@ class _PageReading:
     ) -> _Page:
         columns, grouping = page(profiles), groups.grouping if groups else None
         warnings = [text for x in columns if (text := self._table.column(x.name).ambiguity)]
+        warnings += unit_warnings(self._table, filter(None, [*(x.name for x in columns), self._by]))
         if columns:  # A column that is too long for a page is alone on it.
             columns[0], kept = fitted_to_a_page(columns[0])
             if kept is not None:

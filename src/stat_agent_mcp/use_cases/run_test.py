@@ -120,8 +120,11 @@ class RunTest:
         test = request.procedure()
         with examining(self.repository, self.select, request, deadline) as rows:
             test = test.checked_against(rows.table)
-            rows.admit(need := sampling.need_of(test))
-            read = sampling.read(test, rows.summarise)
+            rows.admit(sampling.need_of(test))
+            own = test.need()
+            test = rows.naming(test, own.by, "group_values")
+            test = rows.naming(test, next(iter(own.categories), None), "success_value")
+            need, read = sampling.need_of(test), sampling.read(test, rows.summarise)
             rows.vet(need, read, test.on_invalid)
             arguments = {"test_id": test.test_id, **test.model_dump(exclude_none=True)}
             trace = rows.trace("run_test", arguments, read)

@@ -6,7 +6,7 @@ from stat_agent_mcp.domain.asking.evaluation import Fixtures, baseline
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.selection import RowArguments
-from stat_agent_mcp.ports.repository import Repository, Rows
+from stat_agent_mcp.ports.repository import Repository, Snapshot
 from stat_agent_mcp.use_cases.selecting import SelectRows
 
 _MOST_TABLES = 10
@@ -14,7 +14,7 @@ _MOST_TABLES = 10
 
 @dataclass(frozen=True)
 class SeedFixtures:
-    repository: Repository[Rows]
+    repository: Repository[Snapshot]
     select: SelectRows
 
     def __call__(self, deadline: Deadline) -> Fixtures | None:

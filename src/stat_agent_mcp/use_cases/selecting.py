@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 
+from stat_agent_mcp.domain.durations import unit_warnings
 from stat_agent_mcp.domain.errors import Code, invalid_request
 from stat_agent_mcp.domain.filters import filter_warnings
 from stat_agent_mcp.domain.limits import RowLimits, Scope
 from stat_agent_mcp.domain.names import resolve
 from stat_agent_mcp.domain.selection import RowArguments, Selection
 from stat_agent_mcp.domain.tables import Table
-from stat_agent_mcp.ports.repository import Glimpses
+from stat_agent_mcp.ports.repository import Glimpses, Summaries
 from stat_agent_mcp.use_cases.guarding import Guard
+from stat_agent_mcp.use_cases.naming import matched
 
 
 @dataclass(frozen=True)
@@ -19,15 +21,22 @@ class SelectRows:
     """None while the sql toolset is off."""
 
     def __call__(
-        self, catalog: Glimpses, request: RowArguments, scope: Scope | None = None
+        self, catalog: Summaries, request: RowArguments, scope: Scope | None = None
     ) -> Selection:
         scope = scope or self.limits.scope_for(request.scope, request.max_rows, request.seed)
         table, costs = self._source(catalog, request)
-        filters = tuple(condition.checked_against(table) for condition in request.where)
+        filters = [condition.checked_against(table) for condition in request.where]
         columns = list({condition.column: None for condition in filters if condition.operands})
-        seen = catalog.glimpse(Selection(table, scope), columns) if columns else {}
-        warnings = (text for f in filters for text in filter_warnings(f, seen.get(f.column, [])))
-        return Selection(table, scope, filters, (*table.warnings, *costs, *warnings))
+        whole = Selection(table, scope)
+        seen = catalog.glimpse(whole, columns) if columns else {}
+        warnings = [*table.warnings, *costs, *unit_warnings(table, columns)]
+        for position, condition in enumerate(filters):
+            if not condition.is_ordering:
+                found = matched(catalog, whole, table.column(condition.column), condition.operands)
+                filters[position] = condition.with_operands(found.values)
+                warnings += found.warnings
+            warnings += filter_warnings(filters[position], seen.get(condition.column, []))
+        return Selection(table, scope, tuple(filters), tuple(warnings))
 
     def _source(self, catalog: Glimpses, request: RowArguments) -> tuple[Table, list[str]]:
         if request.table and not request.query:

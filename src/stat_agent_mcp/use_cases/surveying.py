@@ -3,12 +3,14 @@
 from dataclasses import dataclass, replace
 
 from stat_agent_mcp.domain.deadline import Deadline
+from stat_agent_mcp.domain.durations import as_clock
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.limits import RowLimits
 from stat_agent_mcp.domain.names import is_secret, resolve
 from stat_agent_mcp.domain.notes import SAMPLE_ROWS, Survey, few_values, literal
 from stat_agent_mcp.domain.selection import Glimpse, Selection
-from stat_agent_mcp.domain.tables import Table, TableEntry
+from stat_agent_mcp.domain.tables import Kind, Table, TableEntry
+from stat_agent_mcp.domain.values import number_of
 from stat_agent_mcp.ports.repository import Catalog, Repository, Rows
 
 _SHARE_FOR_SAMPLING = 0.2
@@ -30,7 +32,7 @@ class Surveyor:
             links = data.links(name).within(lambda other: other not in hidden)
             selection = Selection(table, self.limits.scope_for("all"))
             shown = [column.name for column in table.columns if not is_secret(column.name)]
-            leading = data.glimpse(selection, shown) if shown else {}
+            leading = _for_sql(table, data.glimpse(selection, shown)) if shown else {}
         is_whole = all(len(cells) < selection.glimpse_rows for cells in leading.values())
         samples = {name: list(map(literal, cells[:SAMPLE_ROWS])) for name, cells in leading.items()}
         values = few_values({x: cells for x, cells in leading.items() if not _is_serial(table, x)})
@@ -50,9 +52,19 @@ class Surveyor:
             if error.code is not Code.TIMEOUT:
                 raise
             return survey
-        cells = {x: leading[x] + [row[i] for row in fetched.rows] for i, x in enumerate(names)}
+        drawn = _for_sql(table, {x: [row[i] for row in fetched.rows] for i, x in enumerate(names)})
+        cells = {x: leading[x] + drawn[x] for x in names}
         is_whole = not fetched.extraction.sampled
         return replace(survey, values=few_values(cells), has_every_value=is_whole)
+
+
+def _for_sql(table: Table, columns: Glimpse) -> Glimpse:
+    """Notes show values as a query must write them, and there a duration is no number."""
+    return columns | {
+        name: [x if (seconds := number_of(x)) is None else as_clock(seconds) for x in cells]
+        for name, cells in columns.items()
+        if table.column(name).kind is Kind.DURATION
+    }
 
 
 def _is_serial(table: Table, column: str) -> bool:

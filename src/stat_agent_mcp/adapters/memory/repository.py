@@ -14,20 +14,30 @@ from stat_agent_mcp.adapters.rows import summarise_rows
 from stat_agent_mcp.domain import values
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import invalid_request
-from stat_agent_mcp.domain.filters import MIDNIGHT, Filter, moment_of, not_iso_dates, padded_text
-from stat_agent_mcp.domain.libraries import pd
+from stat_agent_mcp.domain.filters import (
+    MIDNIGHT,
+    Filter,
+    NumeralsOf,
+    moment_of,
+    not_iso_dates,
+    padded_text,
+)
+from stat_agent_mcp.domain.libraries import np, pd
 from stat_agent_mcp.domain.links import Links
 from stat_agent_mcp.domain.receipts import Provenance
 from stat_agent_mcp.domain.selection import Fetched, Glimpse, Selection
 from stat_agent_mcp.domain.summarising.needs import Need, S, Summarised
 from stat_agent_mcp.domain.tables import Column, Kind, Table, TableEntry
+from stat_agent_mcp.domain.timeline import in_utc
 from stat_agent_mcp.domain.values import words_are_missing
 
 _KINDS = {
     "integer": Kind.INTEGER, "floating": Kind.REAL, "mixed-integer-float": Kind.REAL,
     "decimal": Kind.REAL, "boolean": Kind.BOOLEAN, "string": Kind.TEXT, "date": Kind.DATE,
-    "datetime": Kind.TIMESTAMP, "bytes": Kind.BYTES,
+    "datetime": Kind.TIMESTAMP, "bytes": Kind.BYTES, "timedelta": Kind.DURATION,
+    "timedelta64": Kind.DURATION,
 }  # fmt: skip
+_MAY_HOLD_TIMES = {"timedelta", "timedelta64", "datetime", "date", "mixed", "mixed-integer"}
 _SORTABLE_DATE = re.compile(r"....-..-..[^+-]*")
 
 
@@ -35,10 +45,16 @@ class MemoryRepository:
     engine = "memory"
 
     def __init__(self, frames: Mapping[str, pd.DataFrame]) -> None:
-        # As objects, so that a gap does not turn a column's integers into floats.
-        self._frames = {
-            name: frame.astype(object).where(frame.notna(), None) for name, frame in frames.items()
-        }
+        self._frames: dict[str, pd.DataFrame] = {}
+        self._types: dict[str, dict[str, str]] = {}
+        for name, given in frames.items():
+            # As objects, so that a gap does not turn a column's integers into floats.
+            frame = self._frames[name] = given.astype(object).where(given.notna(), None)
+            self._types[name] = {x: pd.api.types.infer_dtype(frame[x]) for x in frame.columns}
+            for column, held in self._types[name].items():
+                if held in _MAY_HOLD_TIMES:
+                    cells = [*map(_as_engines_give, frame[column])]
+                    frame[column] = pd.Series(cells, frame.index, dtype=object)
 
     @contextmanager
     def read(self, deadline: Deadline) -> Iterator[Self]:
@@ -52,8 +68,7 @@ class MemoryRepository:
         return [TableEntry(name=name, table_type="table") for name in self._frames]
 
     def describe(self, name: str) -> Table:
-        frame = self._frames[name]
-        types = {column: pd.api.types.infer_dtype(frame[column]) for column in frame.columns}
+        types = self._types[name]
         columns = (Column(c, held, _KINDS.get(held, Kind.OTHER)) for c, held in types.items())
         return Table(name, tuple(columns), order=("row_number",))
 
@@ -103,6 +118,17 @@ class MemoryRepository:
         return frame[kept]
 
 
+def _as_engines_give(cell: object) -> object:
+    """A duration in seconds, and a time that has a zone in UTC."""
+    if isinstance(cell, dt.timedelta):
+        return cell / dt.timedelta(seconds=1)  # In pandas, total_seconds drops the nanoseconds.
+    if isinstance(cell, np.timedelta64):
+        return float(cell / np.timedelta64(1, "s"))
+    if isinstance(cell, dt.datetime) and cell.tzinfo:
+        return cell.astimezone(dt.UTC).replace(tzinfo=None)
+    return cell
+
+
 def passing(condition: Filter, cells: Sequence[object]) -> list[bool]:
     """Whether each cell of a whole column meets the condition."""
     reads_words = not isinstance(condition.threshold, dt.datetime) or not condition.is_ordering
@@ -116,6 +142,9 @@ def passing(condition: Filter, cells: Sequence[object]) -> list[bool]:
 
 
 def _holds(condition: Filter, cell: object) -> bool:
+    if isinstance(condition, NumeralsOf):
+        label = values.label_of(cell)
+        return isinstance(label, values.Numeral) and label.number in condition.operands
     if condition.is_ordering:
         return _is_ordered(condition, cell)
     if not condition.operands:
@@ -146,11 +175,11 @@ def _is_ordered(condition: Filter, cell: object) -> bool:
 def _padded_moment(cell: object, column: str) -> str:
     if isinstance(cell, dt.date) and (moment := moment_of(cell.isoformat())):
         return padded_text(moment)
-    if not (isinstance(cell, str) and _SORTABLE_DATE.fullmatch(cell.replace("+00:00", ""))):
+    if not (isinstance(cell, str) and _SORTABLE_DATE.fullmatch(in_utc(cell).replace("+00:00", ""))):
         raise not_iso_dates(column, cell)
     return _padded(cell)
 
 
 def _padded(text: str) -> str:
-    text = text.replace("T", " ").replace("Z", "").replace("+00:00", "")
+    text = in_utc(text).replace("T", " ").replace("Z", "").replace("+00:00", "")
     return (text + MIDNIGHT[len(text) :])[: len(MIDNIGHT)]

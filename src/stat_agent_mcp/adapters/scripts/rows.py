@@ -1,5 +1,6 @@
 """Selecting and cleaning a table's rows, by the server's rules."""
 
+import datetime as dt
 import numbers
 import operator
 import random
@@ -15,6 +16,10 @@ Json = dict[str, Any]
 PADDING = " \t\r\n\u00a0"
 MISSING_WORDS = {"na", "n/a", "#n/a", "null", "nan"}
 TRUTH_WORDS = {"true", "false", "yes", "no", "t", "f", "y", "n"}
+SECONDS = {
+    "year": 31_557_600, "mon": 2_592_000, "week": 604_800, "day": 86_400, "hour": 3600, "min": 60,
+    "sec": 1,
+}  # fmt: skip
 ORDERINGS = {"lt": operator.lt, "le": operator.le, "gt": operator.gt, "ge": operator.ge}
 
 
@@ -38,12 +43,26 @@ def number(cell: Any) -> float | None:
     return int(cell) if cell == int(cell) else float(cell)
 
 
+def is_numeral(cell: Any) -> bool:
+    """Text that a person tells from its number: version 2.10, or the id 12E4."""
+    text = word(cell) or ""
+    if re.match("0[0-9]", text) or number(text) is None:
+        return False
+    return (
+        bool(re.search("e[0-9]", text))
+        if "e" in text
+        else (text.endswith("0") and isinstance(number(text), float))
+    )
+
+
 def label(cell: Any) -> Any:
-    """The category of a cell: 1, 1.0, "1" and true are one, and "007" is not 7."""
+    """The category of a cell: 1, 1.0, "1" and true are one; "007" is not 7, nor "2.10" 2.1."""
     if word(cell) in ("true", "false"):
         return int(word(cell) == "true")
     if hasattr(cell, "isoformat"):
         return cell.isoformat()
+    if is_numeral(cell):
+        return cell.strip(PADDING)
     is_code = re.match("0[0-9]", word(cell) or "")
     return str(cell) if is_code or number(cell) is None else number(cell)
 
@@ -65,6 +84,73 @@ def moments(cells: pd.Series) -> pd.Series:
         lambda cell: label(cell) if re.match(r"\d{4}-\d\d-\d\d", str(cell)) else None, cells
     )
     return pd.to_datetime(dates, format="ISO8601", errors="coerce", utc=True)
+
+
+def seconds(value: Any) -> Any:
+    """A duration that is written as 1:30:00 or '2 days'. A number is in seconds already."""
+    if number(value) is not None:
+        return number(value)
+    amounts = re.findall(rf"([+-]?[0-9.]+) ?({'|'.join(SECONDS)})", word(value))
+    total = sum(float(amount) * SECONDS[unit] for amount, unit in amounts)
+    for sign, *parts in re.findall(r"(-?)([0-9]+):([0-9]+):?([0-9.]*)", value):
+        clock = sum(float(x or 0) * size for x, size in zip(parts, (3600, 60, 1), strict=True))
+        total += -clock if sign else clock
+    return round(total, 6)
+
+
+def meant(column: pd.Series, values: list[Any]) -> list[Any]:
+    """Each value itself if the column has that spelling. Else "2.10" may mean a stored number, and
+    2.5 the column's only spelling of it."""
+    if isinstance(next(iter(column.dropna()), None), dt.datetime):
+        times = zip(values, moments(pd.Series(values, dtype=object)), strict=True)
+        return [x if pd.isna(time) else time.tz_localize(None).isoformat() for x, time in times]
+    found: dict[Any, set[Any]] = {number(x): set() for x in values if number(x) is not None}
+    for cell in column if found else ():
+        if (own := number(cell)) in found:
+            found[own].add(cell)
+
+    def one(value: Any) -> Any:
+        cells = found.get(number(value), set())
+        if isinstance(value, bool) or label(value) in map(label, cells):
+            return value
+        if is_numeral(value):
+            return value if all(isinstance(cell, str) for cell in cells) else number(value)
+        spellings = {label(cell) for cell in cells if is_numeral(cell)}
+        return spellings.pop() if len(spellings) == 1 and label(value) == number(value) else value
+
+    return [*map(one, values)]
+
+
+def as_the_server_reads(table: pd.DataFrame, request: Json) -> tuple[pd.DataFrame, Json]:
+    """Durations in seconds, times in UTC, and each value of the request as its column has it."""
+    table, durations = table.copy(), set()
+    for name in table.columns:
+        first = next(iter(table[name].dropna()), None)
+        if isinstance(first, dt.timedelta):
+            table[name] = each(lambda x: None if pd.isna(x) else x.total_seconds(), table[name])
+            durations.add(name)
+        elif isinstance(first, dt.datetime) and first.tzinfo:
+            table[name] = pd.to_datetime(table[name], utc=True).dt.tz_localize(None).astype(object)
+
+    def matched(part: Json, column: str | None, *names: str) -> Json:
+        part = dict(part)
+        for name in (name for name in names if part.get(name) is not None and column in table):
+            values = part[name] if isinstance(part[name], list) else [part[name]]
+            if column in durations:
+                values = [*map(seconds, values)]
+            elif part.get("op") not in ORDERINGS:
+                values = meant(table[column], values)
+            part[name] = values if isinstance(part[name], list) else values[0]
+        return part
+
+    groups = "group_values", "control_value", "treatment_values"
+    outcome = "second_column" if request.get("test_id") == "log_rank_test" else "outcome_column"
+    request = matched(request, request.get("grouping_column"), *groups)
+    request = matched(request, request.get(outcome), "success_value")
+    for key, names in ("where", ["value", "values"]), ("metrics", ["success_value"]):
+        if key in request:
+            request[key] = [matched(part, part["column"], *names) for part in request[key]]
+    return table, request
 
 
 def passing(column: pd.Series, condition: Json) -> Any:
@@ -101,7 +187,12 @@ def included_rows(
 
 
 def levels(column: pd.Series) -> list[Any]:
-    return sorted(set(column), key=lambda value: (isinstance(value, str), value))
+    def order(value: Any) -> tuple[Any, ...]:
+        return (
+            (False, number(value), value) if is_numeral(value) else (isinstance(value, str), value)
+        )
+
+    return sorted(set(column), key=order)
 
 
 def split(rows: pd.DataFrame, column: str, values: list[Any] | None = None) -> list[pd.DataFrame]:

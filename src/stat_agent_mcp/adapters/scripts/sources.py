@@ -8,7 +8,7 @@ It prints one line of JSON for each result.
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,22 @@ def location(reading: Json) -> str:
 def frame_of(cursor: Any) -> pd.DataFrame:
     names = [column[0] for column in cursor.description]
     return pd.DataFrame(list(cursor.fetchall()), columns=names, dtype=object)
+
+
+def whole_interval(name: str) -> str:
+    """Drivers give a year fewer days than the engine does, so it is put in seconds first."""
+    return f"extract(epoch FROM {name}) * interval '1 second'"
+
+
+def frame_of_query(execute: Callable[[str], Any], sql: str, interval_type: object) -> pd.DataFrame:
+    """For PostgreSQL and DuckDB."""
+    rows = f"FROM ({sql}\n) AS q"
+    columns = [x[:2] for x in map(tuple, execute(f"SELECT * {rows} LIMIT 0").description)]
+    names = {double_quoted(name): kind == interval_type for name, kind in columns}
+    cells = (
+        f"{whole_interval(x)} AS {x}" if is_interval else x for x, is_interval in names.items()
+    )
+    return frame_of(execute(f"SELECT {', '.join(cells)} {rows}" if any(names.values()) else sql))
 
 
 def double_quoted(*parts: str) -> str:

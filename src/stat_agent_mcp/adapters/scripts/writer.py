@@ -59,6 +59,7 @@ def _function(name: str, receipt: Receipt) -> str:
         f"request = {_literal(_request(receipt))}\n"
         f"reading = {_literal(receipt.reading)}\n"
         f'table = {verb}_{engine}({place}, request["{subject}"], reading)\n'
+        "table, request = as_the_server_reads(table, request)\n"
         f"{analysis}\n"
     )
     return f"def {name}(source=None):\n{textwrap.indent(body, '    ')}"

@@ -1,16 +1,17 @@
 """The rules of `domain.values`, and the terms computed from cells, in SQL."""
 
 import datetime as dt
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import assert_never
 
 from stat_agent_mcp.adapters.sql.dialect import Dialect
+from stat_agent_mcp.adapters.sql.offsets import OffsetTime
 from stat_agent_mcp.adapters.sql.statements import FALSE, NULL, all_of, any_of, bound, unless, when
 from stat_agent_mcp.domain import values
 from stat_agent_mcp.domain.filters import MIDNIGHT, moment_of, padded_text
 from stat_agent_mcp.domain.summarising import terms
 from stat_agent_mcp.domain.tables import Column
-from stat_agent_mcp.domain.values import Label
+from stat_agent_mcp.domain.values import Label, Numeral
 
 _LARGEST_INTEGER = 2**63 - 1
 
@@ -23,6 +24,7 @@ class Cell:
         self.stored = dialect.storage(column)
         self._trimmed = dialect.trimmed(self.stored.text)
         self._parsed = dialect.parsed(self._trimmed)
+        self.offset_time = OffsetTime(dialect, self.stored.text)
 
     @property
     def may_be_text(self) -> bool:
@@ -59,14 +61,16 @@ class Cell:
     def has_label_in(self, labels: Sequence[Label]) -> str:
         stored = self.stored
         numbers = [label for label in labels if isinstance(label, int | float)]
+        numerals = [label for label in labels if isinstance(label, Numeral)]
         moments = list(filter(None, map(moment_of, labels)))
         as_text = [
-            _is_in(stored.text, [label for label in labels if isinstance(label, str)]),
+            _is_in(stored.text, [x for x in labels if isinstance(x, str) and x not in numerals]),
+            _is_in(self._trimmed, numerals),
             self._spells(
                 [word for word, truth in values.BOOLEAN_WORDS.items() if truth in numbers]
             ),
             self._spells_number_in(numbers),
-            _is_in(self._padded_moment, map(padded_text, moments)),
+            self._as_moment(lambda text: _is_in(text, map(padded_text, moments))),
         ]
         bindable = [_bindable(number) for number in numbers]
         natively = [
@@ -77,18 +81,28 @@ class Cell:
         ]
         return when(stored.is_text, any_of(as_text), any_of(natively))
 
+    def is_numeral_of(self, numbers: Iterable[float]) -> str:
+        spells_one = _is_in(self._parsed, map(float, numbers))
+        return when(self.stored.is_text, when(self._is_numeral, spells_one, FALSE), FALSE)
+
+    @property
+    def numeral(self) -> str:
+        """The label where it is a `Numeral`, and else NULL."""
+        return when(self.stored.is_text, when(self._is_numeral, self._trimmed))
+
     @property
     def label(self) -> list[str]:
         """Expressions to group by, which are equal where `values.label_of` is: 1, '1.0', 'true'."""
         stored, parsed = self.stored, self._parsed
         if not self.may_be_text:
             return [stored.value]
-        is_exact = f"abs({parsed}) < {values.LARGEST_EXACT_INTEGER}"
+        # A double cannot tell long integers apart. It only puts a numeral in its place.
+        is_exact = f"(abs({parsed}) < {values.LARGEST_EXACT_INTEGER} OR {self._is_numeral})"
         spelled = when(f"NOT {self._has_leading_zero} AND {is_exact}", parsed)
         truths = " ".join(f"WHEN '{w}' THEN {int(x)}" for w, x in values.BOOLEAN_WORDS.items())
         from_text = f"COALESCE({spelled}, CASE lower({self._trimmed}) {truths} END)"
         number = when(stored.is_text, from_text, stored.exact)
-        return [number, when(f"{number} IS NULL", stored.value)]
+        return [number, f"COALESCE({self.numeral}, {when(f'{number} IS NULL', stored.value)})"]
 
     def has_value_in(self, stored_values: Iterable[object]) -> str:
         """Matches values exactly as the engine gave them."""
@@ -100,7 +114,8 @@ class Cell:
         if isinstance(threshold, str):
             return when(stored.is_text, f"{stored.text} {operator} {bound(threshold)}", FALSE)
         if isinstance(threshold, dt.datetime):
-            as_text = f"{self._padded_moment} {operator} {bound(padded_text(threshold))}"
+            limit = bound(padded_text(threshold))
+            as_text = self._as_moment(lambda text: f"{text} {operator} {limit}")
             natively = f"{stored.moment} {operator} {bound(threshold)}"
             return when(stored.is_text, as_text, FALSE if stored.moment == NULL else natively)
         natively = all_of(
@@ -112,14 +127,16 @@ class Cell:
 
     @property
     def is_not_a_date(self) -> str:
-        """Present, but not ISO text that sorts in time order. Text ending in +02:00 does not."""
+        """Present, but not ISO text that can be put in time order."""
         if self.stored.moment != NULL:
             return FALSE
         time = f"substr({self._moment_text}, 11)"
         is_sortable = [
             self.stored.is_text,
             f"substr({self.stored.text}, 1, 10) LIKE '____-__-__'",
-            f"replace(replace({time}, '+', ''), '-', '') = {time}",
+            any_of(
+                [f"replace(replace({time}, '+', ''), '-', '') = {time}", self.offset_time.is_one]
+            ),
         ]
         return all_of([unless(self.is_missing(words_too=True)), unless(all_of(is_sortable))])
 
@@ -127,16 +144,34 @@ class Cell:
     def _moment_text(self) -> str:
         return f"replace(replace(replace({self.stored.text}, 'T', ' '), 'Z', ''), '+00:00', '')"
 
-    @property
-    def _padded_moment(self) -> str:
-        text = self._moment_text
-        padded = self.dialect.concatenated(text, f"substr('{MIDNIGHT}', length({text}) + 1)")
-        return f"substr({padded}, 1, {len(MIDNIGHT)})"
+    def _as_moment(self, condition: Callable[[str], str]) -> str:
+        """A condition on the text as `padded_text` writes a moment, which is in UTC."""
+
+        def padded(text: str) -> str:
+            whole = self.dialect.concatenated(text, f"substr('{MIDNIGHT}', length({text}) + 1)")
+            return f"substr({whole}, 1, {len(MIDNIGHT)})"
+
+        time = self.offset_time
+        in_utc = self.dialect.concatenated(time.minute, f"substr({padded(time.local)}, 17)")
+        return when(time.is_one, condition(in_utc), condition(padded(self._moment_text)))
 
     @property
     def _has_leading_zero(self) -> str:
         """As a label, text such as '007' is a code and not the number 7."""
         return f"substr({self._trimmed}, 1, 2) IN ({', '.join(repr(f'0{d}') for d in range(10))})"
+
+    @property
+    def _is_numeral(self) -> str:
+        """The cheap tests come first, so that most text is never parsed."""
+        text, parsed = f"lower({self.stored.text})", self._parsed
+        has_bare_exponent = f"{text} NOT LIKE '%e+%' AND {text} NOT LIKE '%e-%'"
+        ends_in_zero = f"{self._trimmed} LIKE '%0'"
+        by_form = when(
+            f"{text} LIKE '%e%'",
+            when(has_bare_exponent, f"{parsed} IS NOT NULL"),
+            when(f"{text} LIKE '%.%0%'", when(ends_in_zero, f"{parsed} <> floor({parsed})")),
+        )
+        return when(by_form, f"NOT ({self._has_leading_zero})", FALSE)
 
     def _spells(self, own_words: Sequence[str]) -> str:
         """The words go into the SQL unbound, so they must never be a user's."""
@@ -147,7 +182,7 @@ class Cell:
         # A double cannot tell long integers apart, but their digits can.
         long = [n for n in numbers if abs(n) >= values.LARGEST_EXACT_INTEGER]
         short = _is_in(self._parsed, [float(n) for n in numbers if n not in long])
-        is_short = all_of([short, f"NOT ({self._has_leading_zero})"])
+        is_short = when(short, f"NOT ({self._has_leading_zero} OR {self._is_numeral})", FALSE)
         return any_of([is_short, _is_in(self._trimmed, map(str, long))])
 
 

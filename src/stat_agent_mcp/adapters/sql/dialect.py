@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from stat_agent_mcp.adapters.sql.statements import FALSE, NULL, SEAL, TRUE, unbound, when
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.tables import Column, Kind
+from stat_agent_mcp.domain.timeline import OFFSET_TIME_PATTERN
 from stat_agent_mcp.domain.values import quoted
 
 LARGEST_DOUBLE = "1.797e308"
@@ -98,6 +99,21 @@ class Dialect(ABC):
     def concatenated(self, first: str, second: str) -> str:
         return f"({first} || {second})"
 
+    def matches(self, text: str, own_pattern: str) -> str:
+        """Whether all of the text matches. An engine that cannot tell reads no offsets."""
+        return FALSE
+
+    def is_offset_time(self, text: str) -> str:
+        return self.matches(text, OFFSET_TIME_PATTERN)
+
+    def offset_of(self, time: str) -> str:
+        """The end of text that `is_offset_time`, from its sign on."""
+        return f"ltrim(substr({time}, 17), ':.0123456789 ')"
+
+    def minutes_before(self, time: str, minutes: str) -> str:
+        """Text as YYYY-MM-DD HH:MM, from the like and a whole number held in a double."""
+        return NULL
+
 
 class TypedDialect(Dialect):
     """For an engine in which a column's type says what every cell holds."""
@@ -123,6 +139,9 @@ class TypedDialect(Dialect):
             f"WHEN '-infinity' THEN {kind} '{dt.datetime.min}' ELSE CAST({cell} AS {kind}) END"
         )
 
+    def seconds(self, duration: str, column: Column) -> str:
+        return f"extract(epoch FROM {duration})"
+
     def widened(self, single: str, column: Column) -> str:
         """A 32-bit float as the shortest decimal that names it: 0.1, not 0.10000000149."""
         return self.double(self.text(single, column))
@@ -142,6 +161,8 @@ class TypedDialect(Dialect):
                 )
             case Kind.REAL:
                 return self._real(cell, column)
+            case Kind.DURATION:
+                return self._real(self.double(self.seconds(cell, column)), column)
             case Kind.DATE | Kind.TIMESTAMP:
                 moment = self.moment(cell, column)
                 return Storage(value=moment, is_null=f"{moment} IS NULL", moment=moment)

@@ -9,7 +9,7 @@ from functools import cached_property
 from stat_agent_mcp.adapters.sql.cells import Cell
 from stat_agent_mcp.adapters.sql.session import Record, Session
 from stat_agent_mcp.adapters.sql.statements import FALSE, Relation, all_of, unless
-from stat_agent_mcp.domain.filters import Filter, not_iso_dates
+from stat_agent_mcp.domain.filters import Filter, NumeralsOf, not_iso_dates
 from stat_agent_mcp.domain.selection import Fetched, Glimpse, Row, Selection
 from stat_agent_mcp.domain.summarising.accounting import Census, Spellings
 from stat_agent_mcp.domain.summarising.needs import S, Summarised
@@ -117,6 +117,8 @@ class SelectedRows:
 
     def _condition(self, condition: Filter) -> str:
         cell, threshold = self.cell(condition.column), condition.threshold
+        if isinstance(condition, NumeralsOf):
+            return cell.is_numeral_of(map(float, condition.operands))
         if condition.is_ordering:
             holds = cell.compared(_OPERATORS[condition.op], threshold)
             if isinstance(threshold, int | float):

@@ -56,8 +56,14 @@ class _TimeCell(Cell):
         clock = [when(f"substr({text}, {at - 1}, 1) = ':'", part(at), "0") for at in (15, 18)]
         day = when(f"length({text}) > 7", part(9), "1")
         hour = when(f"length({text}) > 10", part(12), "0")
-        any_form = when(_is_iso(text), _weighted([part(1, 4), part(6), day, hour, *clock]))
-        return self.dialect.number_of_time(text, any_form)
+        local = _weighted([part(1, 4), part(6), day, hour, *clock])
+        with_offset = when(self.offset_time.is_one, self._in_utc(seconds=clock[1]))
+        return self.dialect.number_of_time(text, when(_is_iso(text), local, with_offset))
+
+    def _in_utc(self, seconds: str) -> str:
+        minute, places = self.offset_time.minute, [(1, 4), (6, 2), (9, 2), (12, 2), (15, 2)]
+        parts = [self.dialect.double(f"substr({minute}, {at}, {size})") for at, size in places]
+        return _weighted([*parts, seconds])
 
 
 def _weighted(parts: Sequence[str]) -> str:

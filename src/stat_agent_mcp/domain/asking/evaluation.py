@@ -9,7 +9,7 @@ from pydantic import Field, StrictBool, ValidationError, model_validator
 
 from stat_agent_mcp.domain.asking.conversation import Question
 from stat_agent_mcp.domain.errors import Code, invalid_request
-from stat_agent_mcp.domain.values import Scalar, label_of, listed, quoted, to_json
+from stat_agent_mcp.domain.values import Scalar, label_of, listed, number_of_label, quoted, to_json
 from stat_agent_mcp.domain.wire.models import Integer, Model, Name, Real, Sparse, Value
 
 MOST_CASES = 1000
@@ -149,7 +149,10 @@ def faults_of(
 
 
 def _agree(expected: Scalar, cell: object, tolerance: float) -> bool:
-    found = label_of(cell)
-    if isinstance(expected, float) and isinstance(found, int | float):
-        return math.isclose(expected, found, rel_tol=tolerance)
-    return label_of(expected) == found
+    found, wanted = label_of(cell), label_of(expected)
+    number = number_of_label(found)
+    if number is None or (isinstance(expected, str) and isinstance(cell, str)):
+        return wanted == found
+    if isinstance(expected, float):
+        return math.isclose(expected, number, rel_tol=tolerance)
+    return number_of_label(wanted) == number

@@ -58,7 +58,7 @@ class SampledColumn:
     def is_numeric(self) -> bool:
         if self._is_plain:
             return bool(np.isfinite(self.numbers).any())
-        is_number = [isinstance(values.label_of(x), int | float) for x in self._probes]
+        is_number = [values.number_of_label(values.label_of(x)) is not None for x in self._probes]
         return bool(is_number) and all(is_number)
 
     @cached_property

@@ -7,10 +7,19 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from stat_agent_mcp.domain.errors import Code, StatError, insufficient_observations
+from stat_agent_mcp.domain.filters import STORE_AS_ISO
 from stat_agent_mcp.domain.names import is_secret
 from stat_agent_mcp.domain.summarising.accounting import Census, NumberCensus
 from stat_agent_mcp.domain.summarising.needs import MAX_GROUPS, Need, too_many_groups
-from stat_agent_mcp.domain.values import Label, folded, is_missing_word, label_order, listed, quoted
+from stat_agent_mcp.domain.values import (
+    Label,
+    Numeral,
+    folded,
+    is_missing_word,
+    label_order,
+    listed,
+    quoted,
+)
 
 OnInvalid = Literal["error", "exclude"]
 OnInvalidNumber = Annotated[
@@ -22,7 +31,6 @@ OnInvalidNumber = Annotated[
 ]
 
 _CHECK_WHERE = "Check that the table has rows and that where matches some."
-_DATES = "Store dates as YYYY-MM-DD, and times either all local or all in UTC"
 _NOTABLE_NULL_SHARE = 0.2
 _MOST_LABEL_WARNINGS = 5
 
@@ -69,7 +77,7 @@ def vet(need: Need[object], census: Census, on_invalid: OnInvalid) -> list[str]:
 def _require_times(column: str, census: Census, on_invalid: OnInvalid) -> None:
     cells = census.numbers[column]
     fault = f"{cells.invalid:,} value(s) of {quoted(column)}{_such_as(cells)}"
-    fault += f" cannot be put in time order. {_DATES}"
+    fault += f" cannot be put in time order. {STORE_AS_ISO}"
     if cells.invalid and not cells.numbers:
         raise StatError(Code.INCOMPATIBLE_COLUMN_TYPE, f"All {fault}.")
     if cells.invalid and census.account.invalid_rows_excluded and on_invalid == "error":
@@ -173,9 +181,12 @@ def _label_warnings(
             yield f"In {quoted(column)}, the spellings {listed(texts, most=5)} count as one value."
     for alike in lookalikes.values():
         if len(alike) > 1 and used.intersection(alike):
+            likeness = "differ only in case or spacing or leading zeros"
+            if any(isinstance(label, Numeral) for label in alike):
+                likeness = "are equal as numbers but spelled differently"
             yield (
-                f"In {quoted(column)}, {listed(alike, most=5)} differ only in case or spacing or "
-                "leading zeros, and were kept apart. If they are one value, clean the column."
+                f"In {quoted(column)}, {listed(alike, most=5)} {likeness}, and were kept apart. "
+                "If they are one value, clean the column."
             )
     if chosen is None and (words := [label for label in found if is_missing_word(label)]):
         yield (

@@ -163,7 +163,7 @@ def _holds_categories(column: Column, cells: Sequence[object]) -> bool:
     present = [cell for cell in cells if not values.is_missing_number(cell)]
     if not present:
         return column.kind is Kind.TEXT or column.kind.is_temporal
-    numbers = [cell for cell in present if isinstance(values.label_of(cell), int | float)]
+    numbers = [x for x in present if values.number_of_label(values.label_of(x)) is not None]
     stored_as_numbers = sum(not isinstance(cell, str) for cell in numbers)
     if 2 * stored_as_numbers > len(present):
         return False

@@ -18,12 +18,12 @@ from stat_agent_mcp.domain.summarising.accounting import Census, RowAccount
 from stat_agent_mcp.domain.summarising.distributions import OrderStatistics
 from stat_agent_mcp.domain.summarising.needs import Need
 from stat_agent_mcp.domain.tables import Kind
-from stat_agent_mcp.domain.timeline import number_of_time
+from stat_agent_mcp.domain.timeline import in_utc, number_of_time
 from stat_agent_mcp.domain.values import Label
 
 TOP_VALUES = 5
 TIME_RESPELLINGS = (("T", " "), ("Z", ""), ("+00:00", ""))
-"""The replacements after which ISO text sorts in time order."""
+"""The replacements after which ISO text that is local or in UTC sorts in time order."""
 
 _NEARLY_UNIQUE = 0.95
 _ROUNDING = 1e-15
@@ -218,7 +218,7 @@ def first_spelling(cells: Iterable[object]) -> object:
 
 
 def time_range(cells: Collection[object]) -> tuple[str, str] | None:
-    """The earliest and the latest in ISO, provided that every cell is a local or UTC time."""
+    """The earliest and the latest in ISO, provided that every cell is a time."""
     if not cells or any(number_of_time(cell) is None for cell in cells):
         return None
     texts = [_sortable(cell) for cell in cells]
@@ -227,6 +227,7 @@ def time_range(cells: Collection[object]) -> tuple[str, str] | None:
 
 def _sortable(time: object) -> str:
     text = str(time.astimezone(dt.UTC) if isinstance(time, dt.datetime) and time.tzinfo else time)
+    text = in_utc(text)
     for old, new in TIME_RESPELLINGS:
         text = text.replace(old, new)
     return text

@@ -20,7 +20,6 @@ from stat_agent_mcp.adapters.sql.statements import (
     Function,
     Relation,
     aliased,
-    all_of,
     any_of,
     bound,
     nested,
@@ -232,18 +231,14 @@ class _ManyValues:
             time = scan.input(cell.stored.moment)
             dates = times = time
         elif cell.may_be_text:
-            text = sortable = cell.stored.text
+            sortable = cell.stored.text
             for old, new in profiles.TIME_RESPELLINGS:
                 sortable = f"replace({sortable}, '{old}', '{new}')"
-            has_clock = f"substr({text}, 1, 14) LIKE '____-__-_____:'"
-            # A time with an offset such as +02:00 is a date, but it cannot be put in order.
-            offset = when(all_of([cell.stored.is_text, has_clock]), when(cell.is_not_a_date, "-1"))
-            number = TimedRows(self._rows, [column]).cell(column).number
-            read = scan.input(f"COALESCE({number}, {offset})")
+            sortable = when(cell.offset_time.is_one, cell.offset_time.in_utc, sortable)
+            times = read = scan.input(TimedRows(self._rows, [column]).cell(column).number)
             time = scan.input(when(cell.stored.is_text, sortable))
-            times = when(f"{read} >= 0", "1")
             dates = when(f"length({time}) >= {len('YYYY-MM-DD')}", read)
-            time = when(f"{read} >= 0", time)
+            time = when(f"{read} IS NOT NULL", time)
         else:
             return {}
         ends: dict[str, tuple[Function, str]] = {"earliest": ("min", time), "latest": ("max", time)}
@@ -257,18 +252,21 @@ class _ManyValues:
         columns["late"] = when(any_of([stored.is_text, stored.is_finite]), "0", "2")
         if self._texts:
             columns["n"] = self._number_of_label()
+            numeral = self._cell.numeral if self._whole.numbers else NULL
+            columns["s"] = f"COALESCE({numeral}, '')"
         fence = self._dialect.optimization_fence if self._texts else ""
         marked = nested(self._present_rows().select(aliased(columns), fence))
         if not self._texts:
             kept = [*by, "v", "min(late) AS place", "count(*) AS t"]
             return marked.select(kept, f"GROUP BY {', '.join([*by, 'v'])}"), "t DESC, place, v"
         place = f"min({when('n IS NULL', '1', 'late')}) AS place"
+        other = when("n IS NULL", "v")
         counted = marked.select(
-            [*by, "min(v) AS spelling", place, "n", "count(*) AS t"],
-            f"GROUP BY {', '.join([*by, 'n', when('n IS NULL', 'v')])}",
+            [*by, "min(v) AS spelling", place, "n", "s", "count(*) AS t"],
+            f"GROUP BY {', '.join([*by, 'n', 's', other])}",
         )
-        renamed = nested(counted).select([*by, "spelling AS v", "place", "n", "t"])
-        return renamed, "t DESC, place, n, v"
+        renamed = nested(counted).select([*by, "spelling AS v", "place", "n", "s", "t"])
+        return renamed, "t DESC, place, n, s, v"
 
     def _number_of_label(self) -> str:
         """Parsing text is slow, and where none of it is a number only true and false have one."""

@@ -14,6 +14,7 @@ _KINDS = {
     r"VARCHAR|ENUM\(.*\)": Kind.TEXT,
     r"DATE": Kind.DATE,
     r"TIMESTAMP[\w ]*": Kind.TIMESTAMP,
+    r"INTERVAL": Kind.DURATION,
     r"BLOB": Kind.BYTES,
 }
 
@@ -31,6 +32,13 @@ class DuckDbDialect(TypedDialect):
 
     def is_nan(self, double: str) -> str:
         return f"isnan({double})"
+
+    def matches(self, text: str, own_pattern: str) -> str:
+        return f"regexp_full_match({text}, '{own_pattern}')"
+
+    def minutes_before(self, time: str, minutes: str) -> str:
+        moment = f"TRY_CAST({time} || ':00' AS TIMESTAMP) - to_minutes(CAST({minutes} AS BIGINT))"
+        return f"strftime({moment}, '%Y-%m-%d %H:%M')"
 
     def trimmed(self, text: str) -> str:
         return f"trim({text}, {bound(PADDING)})"

@@ -6,7 +6,12 @@ import duckdb
 import pandas as pd
 
 from stat_agent_mcp.adapters.scripts.rows import Json
-from stat_agent_mcp.adapters.scripts.sources import double_quoted, frame_of, order_by
+from stat_agent_mcp.adapters.scripts.sources import (
+    double_quoted,
+    frame_of_query,
+    order_by,
+    whole_interval,
+)
 
 
 def load_duckdb(source: str, table: str, reading: Json) -> pd.DataFrame:
@@ -16,6 +21,8 @@ def load_duckdb(source: str, table: str, reading: Json) -> pd.DataFrame:
             return f"{name}::VARCHAR::DOUBLE"
         if re.fullmatch(r"TIMESTAMP[\w ]*", kind):
             return f"{name}::TIMESTAMP"
+        if kind == "INTERVAL":
+            return whole_interval(name)
         is_plain = re.fullmatch(r"\w*INT|U?INTEGER|DOUBLE|DECIMAL\(.*\)|BOOLEAN|DATE|BLOB", kind)
         return name if is_plain else f"{name}::VARCHAR"
 
@@ -33,4 +40,4 @@ def query_duckdb(source: str, sql: str, reading: Json) -> pd.DataFrame:
     with duckdb.connect(
         source, read_only=True, config={"enable_external_access": False}
     ) as database:
-        return frame_of(database.execute("SET TimeZone = 'UTC'").execute(sql))
+        return frame_of_query(database.execute("SET TimeZone = 'UTC'").execute, sql, "INTERVAL")

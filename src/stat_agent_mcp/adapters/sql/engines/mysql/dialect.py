@@ -13,6 +13,7 @@ _KINDS = {
     r"(var)?char|\w*text|enum|set": Kind.TEXT,
     r"date": Kind.DATE,
     r"datetime|timestamp": Kind.TIMESTAMP,
+    r"time": Kind.DURATION,
     r"(var)?binary|\w*blob|geometry\w*|(multi)?(point|linestring|polygon)": Kind.BYTES,
 }
 
@@ -51,6 +52,22 @@ class MySqlDialect(TypedDialect):
         longer = [f"round({double}, {n} - floor(log10(abs({double}))))" for n in (6, 7, 8)]
         exact = [when(f"CAST({x} AS FLOAT) = {single}", x) for x in (short, *longer)]
         return f"COALESCE({', '.join(exact)}, {double})"
+
+    def seconds(self, duration: str, column: Column) -> str:
+        # MySQL's time_to_sec drops the fraction.
+        whole = f"hour({duration}) * 3600 + minute({duration}) * 60 + second({duration})"
+        return f"sign({duration} + 0) * (({whole}) * 1000000 + microsecond({duration})) / 1e6"
+
+    def matches(self, text: str, own_pattern: str) -> str:
+        whole = rf"^({own_pattern})\z"  # $ would allow a final line break.
+        return f"{text} REGEXP {bound(whole)}"
+
+    def offset_of(self, time: str) -> str:
+        return f"regexp_substr(substr({time}, 17), '[+-].*')"
+
+    def minutes_before(self, time: str, minutes: str) -> str:
+        moment = f"CAST({time} AS DATETIME) - INTERVAL {minutes} MINUTE"
+        return f"date_format({moment}, '%Y-%m-%d %H:%i')"
 
     def trimmed(self, text: str) -> str:
         return f"regexp_replace({text}, {bound(f'^[{PADDING}]+|[{PADDING}]+$')}, '')"

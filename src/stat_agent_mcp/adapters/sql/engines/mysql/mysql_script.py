@@ -18,7 +18,7 @@ def load_mysql(source: str, table: str, reading: Json) -> pd.DataFrame:
             return f"CAST({name} AS DOUBLE)" if kind.startswith("float") else f"{name} + 0"
         if kind.startswith(("date", "timestamp")):
             return f"CASE WHEN month({name}) * day({name}) > 0 THEN {name} END"
-        return f"CAST({name} AS CHAR)" if kind.startswith("time") else name
+        return name
 
     name = backquoted(reading["schema"], reading["name"])
     with connect_mysql(source) as database, database.cursor() as cursor:

@@ -26,6 +26,7 @@ _TYPES = {
     FIELD_TYPE.DOUBLE: "double",
     FIELD_TYPE.NEWDECIMAL: "decimal",
     FIELD_TYPE.DATE: "date",
+    FIELD_TYPE.TIME: "time",
     FIELD_TYPE.DATETIME: "datetime",
     FIELD_TYPE.TIMESTAMP: "timestamp",
 }

@@ -14,6 +14,7 @@ _KINDS = {
     **dict.fromkeys(("timestamp", "timestamptz"), Kind.TIMESTAMP),
     "bool": Kind.BOOLEAN,
     "date": Kind.DATE,
+    "interval": Kind.DURATION,
     "bytea": Kind.BYTES,
 }
 
@@ -38,6 +39,13 @@ class PostgresDialect(TypedDialect):
 
     def double(self, number: str) -> str:
         return f"CAST({number} AS float8)"
+
+    def matches(self, text: str, own_pattern: str) -> str:
+        return f"{text} ~ '^({own_pattern})$'"
+
+    def minutes_before(self, time: str, minutes: str) -> str:
+        moment = f"CAST({time} AS timestamp) - {minutes} * interval '1 minute'"
+        return f"to_char({moment}, 'YYYY-MM-DD HH24:MI')"
 
     def trimmed(self, text: str) -> str:
         return f"btrim({text}, {bound(PADDING)})"

@@ -6,12 +6,17 @@ import pandas as pd
 import psycopg
 
 from stat_agent_mcp.adapters.scripts.rows import Json
-from stat_agent_mcp.adapters.scripts.sources import double_quoted, frame_of, order_by
+from stat_agent_mcp.adapters.scripts.sources import (
+    double_quoted,
+    frame_of_query,
+    order_by,
+    whole_interval,
+)
 
 
 def load_postgresql(source: str, table: str, reading: Json) -> pd.DataFrame:
     def cell(name: str, kind: str) -> str:
-        """A timestamp is in UTC, and whatever is not a number or a moment is text."""
+        """A timestamp is in UTC, and whatever is not a number, a moment or a duration is text."""
         if kind in ("date", "timestamp", "timestamptz"):
             return (
                 f"CASE {name} WHEN 'infinity' THEN '9999-12-31 23:59:59.999999' "
@@ -19,6 +24,8 @@ def load_postgresql(source: str, table: str, reading: Json) -> pd.DataFrame:
             )
         if kind in ("bool", "int2", "int4", "int8", "float4", "float8", "numeric", "bytea"):
             return name
+        if kind == "interval":
+            return whole_interval(name)
         return name + ("::numeric" if kind == "money" else "::text")
 
     name = double_quoted(reading["schema"], reading["name"])
@@ -38,7 +45,8 @@ def load_postgresql(source: str, table: str, reading: Json) -> pd.DataFrame:
 
 def query_postgresql(source: str, sql: str, reading: Json) -> pd.DataFrame:
     with connect_postgresql(source) as database:
-        return frame_of(database.execute(sql, prepare=True))
+        interval = database.adapters.types["interval"].oid
+        return frame_of_query(lambda x: database.execute(x, prepare=True), sql, interval)
 
 
 def connect_postgresql(source: str) -> psycopg.Connection[Any]:

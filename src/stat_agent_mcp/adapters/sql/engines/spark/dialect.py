@@ -5,6 +5,7 @@ import re
 
 from stat_agent_mcp.adapters.sql.dialect import TypedDialect, finite_where
 from stat_agent_mcp.adapters.sql.statements import bound
+from stat_agent_mcp.domain.durations import MONTH, YEAR
 from stat_agent_mcp.domain.tables import Column, Kind
 from stat_agent_mcp.domain.values import NUMBER_PATTERN, PADDING
 
@@ -15,6 +16,7 @@ _KINDS = {
     r"string|(var)?char": Kind.TEXT,
     r"date": Kind.DATE,
     r"timestamp(_ntz)?": Kind.TIMESTAMP,
+    r"interval \w+": Kind.DURATION,
     r"binary": Kind.BYTES,
 }
 
@@ -38,6 +40,23 @@ class SparkDialect(TypedDialect):
 
     def moment(self, cell: str, column: Column) -> str:
         return cell if column.kind is Kind.DATE else f"CAST({cell} AS TIMESTAMP_NTZ)"
+
+    def seconds(self, duration: str, column: Column) -> str:
+        if column.database_type.endswith(("year", "month")):
+            months = f"CAST(CAST({duration} AS INTERVAL MONTH) AS BIGINT)"
+            return f"(({months} div 12) * {YEAR} + ({months} % 12) * {MONTH})"
+        return f"CAST(CAST({duration} AS INTERVAL SECOND) AS DECIMAL(20, 6))"
+
+    def matches(self, text: str, own_pattern: str) -> str:
+        whole = rf"^({own_pattern})\z"  # $ would allow a final line break.
+        return f"{text} RLIKE {bound(whole)}"
+
+    def offset_of(self, time: str) -> str:
+        return f"trim(LEADING ':.0123456789 ' FROM substr({time}, 17))"
+
+    def minutes_before(self, time: str, minutes: str) -> str:
+        ahead = f"make_dt_interval(0, 0, CAST({minutes} AS INT))"
+        return f"substr(CAST(try_cast({time} AS TIMESTAMP_NTZ) - {ahead} AS STRING), 1, 16)"
 
     def trimmed(self, text: str) -> str:
         return f"btrim({text}, {bound(PADDING)})"

@@ -18,7 +18,10 @@ def load_spark(source: str, table: str, reading: Json) -> pd.DataFrame:
             return f"CAST(CAST({name} AS STRING) AS DOUBLE)"
         if kind.startswith("timestamp"):
             return f"CAST({name} AS TIMESTAMP_NTZ)"
-        is_plain = re.fullmatch(r"\w*int|double|decimal.*|boolean|date|binary", kind)
+        if kind.startswith("interval") and kind.endswith(("year", "month")):
+            months = f"CAST(CAST({name} AS INTERVAL MONTH) AS BIGINT)"
+            return f"({months} div 12 * 8766 + {months} % 12 * 720) * INTERVAL '1' HOUR"
+        is_plain = re.fullmatch(r"\w*int|double|decimal.*|boolean|date|binary|interval .*", kind)
         return name if is_plain else f"CAST({name} AS STRING)"
 
     spark = SparkSession(source)

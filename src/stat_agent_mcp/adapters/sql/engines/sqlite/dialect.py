@@ -3,7 +3,7 @@
 import re
 
 from stat_agent_mcp.adapters.sql.dialect import Dialect, Storage
-from stat_agent_mcp.adapters.sql.statements import when
+from stat_agent_mcp.adapters.sql.statements import all_of, any_of, when
 from stat_agent_mcp.domain.tables import Column, Kind
 from stat_agent_mcp.domain.timeline import PART_SECONDS
 from stat_agent_mcp.domain.values import PADDING
@@ -56,6 +56,24 @@ class SqliteDialect(Dialect):
 
     def number_of_time(self, text: str, any_form: str) -> str:
         return when(_is_usual_time(text), _number_of_usual_time(text), any_form)
+
+    def is_offset_time(self, text: str) -> str:
+        """There are no regular expressions, so each part is checked by itself."""
+        minute, offset = f"replace(substr({text}, 1, 16), 'T', ' ')", self.offset_of(text)
+        seconds = f"rtrim(substr({text}, 17, length({text}) - 16 - length({offset})))"
+        sixty = "[0-5][0-9]"
+        return all_of(
+            [
+                f"{self.minutes_before(minute, '0')} = {minute}",
+                any_of(f"{offset} GLOB '[+-][01][0-9]{x}'" for x in ("", sixty, f":{sixty}")),
+                f"substr({offset}, 2, 2) <= '14'",
+                any_of(f"{seconds} GLOB '{x}'" for x in ("", f":{sixty}", f":{sixty}.[0-9]*")),
+                f"substr({seconds}, 5) NOT GLOB '*[^0-9]*'",
+            ]
+        )
+
+    def minutes_before(self, time: str, minutes: str) -> str:
+        return f"strftime('%Y-%m-%d %H:%M', {time}, -{minutes} || ' minutes')"
 
 
 def kind_of(declared_type: str) -> Kind:
