@@ -163,6 +163,7 @@ class Container(containers.DeclarativeContainer):
         Guard,
         providers.Object(_deferred("adapters.guard:check_query")),
         providers.Factory(CostLimits, config.query_warn_cost, config.query_reject_cost),
+        providers.Object(_deferred("adapters.guard:check_secrets")),
     )
     select_rows = providers.Factory(
         SelectRows,

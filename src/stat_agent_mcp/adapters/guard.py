@@ -4,20 +4,26 @@ Some checks read the tokens, since sqlglot's tree would hide what the engine wil
 """
 
 import logging
+import operator
 import re
 import string
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import accumulate, pairwise
+from typing import Any
 
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
+from stat_agent_mcp.adapters.secret_columns import SecretColumns
 from stat_agent_mcp.adapters.sql.engines import GuardRules, guard_rules
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.names import is_secret, suggest
 from stat_agent_mcp.domain.queries import (
+    MAX_BUILT_VALUE,
     MAX_SQL_NESTING,
     Grammar,
     Query,
@@ -25,6 +31,7 @@ from stat_agent_mcp.domain.queries import (
     invalid,
     unsafe,
 )
+from stat_agent_mcp.domain.tables import Table
 from stat_agent_mcp.domain.values import quoted
 
 logging.getLogger("sqlglot").disabled = True  # Its warnings quote the SQL.
@@ -47,6 +54,9 @@ _STATEMENTS = re.compile(
     r"refresh|call|do|execute|prepare|declare|explain|show|desc(ribe)?|listen|notify|discard|"
     r"flush|kill|handler|optimize|repair|shutdown|force"
 )
+_ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
+    exp.Add: operator.add, exp.Sub: operator.sub, exp.Mul: operator.mul, exp.Pow: operator.pow,
+}  # fmt: skip
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
@@ -65,6 +75,7 @@ def check_query(sql: str, grammar: Grammar, tables: TableNames) -> Query:
         raise unsafe("it is not a SELECT")
     for node in tree.walk():
         _require_reading(node)
+        _require_modest_size(node, rules)
     return Query(
         sql[: tokens[-1].end + 1],
         TableReferences(rules, tables).read_by(tree),
@@ -73,6 +84,58 @@ def check_query(sql: str, grammar: Grammar, tables: TableNames) -> Query:
         has_star=any(node.is_star for node in tree.walk() if isinstance(node.parent, exp.Select)),
         is_random=any(map(RANDOM_FUNCTIONS.fullmatch, called)) or bool(tree.find(exp.TableSample)),
     )
+
+
+def check_secrets(
+    query: Query, grammar: Grammar, names: TableNames, tables: Mapping[str, Table]
+) -> Query:
+    """For a query that `check_query` admitted, given the tables that it reads."""
+    if not any(is_secret(column.name) for table in tables.values() for column in table.columns):
+        return query
+    rules = guard_rules(grammar)
+    secrets = SecretColumns(rules, tables, TableReferences(rules, names).resolved)
+    try:
+        [tree] = Dialect.get_or_raise(grammar).parse(query.sql)
+        assert tree
+        is_read = secrets.require_kept(tree)
+    except RecursionError as error:
+        raise _unreadable(error, grammar) from None
+    return replace(query, has_star=query.has_star or secrets.are_in(tree), reads_secrets=is_read)
+
+
+def _require_modest_size(node: exp.Expr, rules: GuardRules) -> None:
+    """`repeat('x', 2e9)` takes gigabytes in one step, which no limit or deadline interrupts."""
+    if not (rules.sized_functions and isinstance(node, exp.Func)):
+        return
+    name = _function_name(node)
+    if isinstance(node.parent, exp.Table) or not re.fullmatch(rules.sized_functions, name):
+        return
+    numbers = [x for x in map(_constant, node.iter_expressions()) if x is not None]
+    if len(numbers) > 1 and name.endswith(("range", "series")):
+        start, end, step, *_ = (*(_constant(x) or 0 for x in node.iter_expressions()), 1)
+        numbers = [(end - start) / (step or 1)]
+    if max(numbers, default=0) > MAX_BUILT_VALUE:
+        raise StatError(
+            Code.QUERY_TOO_COSTLY,
+            f"The query builds a text or list of more than {MAX_BUILT_VALUE:,} items in one cell. "
+            "Build a shorter one; for that many rows, put range() in FROM.",
+        )
+
+
+def _constant(node: exp.Expr) -> float | None:
+    if isinstance(node, exp.Cast | exp.Paren):
+        return _constant(node.this)
+    with suppress(ValueError, TypeError, ArithmeticError):
+        if isinstance(node, exp.Literal | exp.Neg):
+            return float(node.to_py())
+        if operation := _ARITHMETIC.get(type(node)):
+            return float(operation(_constant(node.this), _constant(node.expression)))
+    return None
+
+
+def _function_name(function: exp.Expr) -> str:
+    is_known = isinstance(function, exp.Func) and not isinstance(function, exp.Anonymous)
+    return str(function.sql_name() if is_known else function.name).lower()  # type: ignore[attr-defined]
 
 
 def _require_reading(node: exp.Expr) -> None:
@@ -186,7 +249,7 @@ class TableReferences:
         self._tables = {(self._stored(a), self._stored(b)): x for (a, b), x in tables.items()}
 
     def read_by(self, tree: exp.Expr) -> frozenset[str]:
-        return frozenset(filter(None, map(self._resolved, self._sources(tree))))
+        return frozenset(filter(None, map(self.resolved, self._sources(tree))))
 
     def _sources(self, tree: exp.Expr) -> Iterator[exp.Expr]:
         for node in tree.walk():
@@ -199,7 +262,7 @@ class TableReferences:
             ):
                 yield node.args["field"]
 
-    def _resolved(self, source: exp.Expr) -> str | None:
+    def resolved(self, source: exp.Expr) -> str | None:
         if not isinstance(source, exp.Table | exp.Column) or not isinstance(
             source.this, exp.Identifier
         ):
@@ -219,8 +282,7 @@ class TableReferences:
         return found
 
     def _require_harmless(self, function: exp.Expr) -> None:
-        is_known = isinstance(function, exp.Func) and not isinstance(function, exp.Anonymous)
-        name = (function.sql_name() if is_known else function.name).lower()  # type: ignore[attr-defined]
+        name = _function_name(function)
         if not re.fullmatch(self._rules.table_functions, name):
             raise unsafe(f"{quoted(name)} could read something other than the listed tables")
 

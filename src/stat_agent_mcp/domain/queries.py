@@ -12,6 +12,7 @@ from stat_agent_mcp.domain.wire.models import storable
 
 MAX_SQL_CHARACTERS = 50_000
 MAX_SQL_NESTING = 30
+MAX_BUILT_VALUE = 10_000_000
 
 Sql = Annotated[str, Field(min_length=1, max_length=MAX_SQL_CHARACTERS), AfterValidator(storable)]
 Verdict = Literal["ok", "warn", "reject"]
@@ -52,6 +53,8 @@ class Query:
     """Where the names in double quotes start and end."""
     has_star: bool = False
     is_random: bool = False
+    reads_secrets: bool = False
+    """Whether the engine handles secret cells for it, which its errors and plan could quote."""
 
 
 class CostlyStep(Enum):

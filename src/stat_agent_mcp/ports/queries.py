@@ -1,6 +1,6 @@
 """Running a caller's SQL. Each of the guard's three layers stands without the others."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Protocol
 
 from stat_agent_mcp.domain.queries import Grammar, Query, QueryPlan, QueryRows, TableNames
@@ -10,6 +10,13 @@ from stat_agent_mcp.domain.tables import Table
 class QueryCheck(Protocol):
     def __call__(self, sql: str, grammar: Grammar, tables: TableNames) -> Query:
         """Admit exactly one query that reads nothing but these tables, or refuse."""
+
+
+class SecretCheck(Protocol):
+    def __call__(
+        self, query: Query, grammar: Grammar, names: TableNames, tables: Mapping[str, Table]
+    ) -> Query:
+        """Refuse an admitted query that would show these tables' secrets under other names."""
 
 
 class Queries(Protocol):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from stat_agent_mcp.domain.queries import CostLimits, Query, invalid, unsafe
 from stat_agent_mcp.domain.tables import Table
 from stat_agent_mcp.domain.values import listed
-from stat_agent_mcp.ports.queries import QueryCheck
+from stat_agent_mcp.ports.queries import QueryCheck, SecretCheck
 from stat_agent_mcp.ports.repository import Catalog
 
 
@@ -13,6 +13,7 @@ from stat_agent_mcp.ports.repository import Catalog
 class Guard:
     check: QueryCheck
     costs: CostLimits
+    check_secrets: SecretCheck | None = None
 
     def checked(self, data: Catalog, sql: str) -> Query:
         """The query, if it only reads, and only what the catalogue lists."""
@@ -23,7 +24,10 @@ class Guard:
         query = self.check(sql, queries.grammar, tables)
         if functions := queries.functions_with_effects(query.callables):
             raise unsafe(f"the function {listed(functions)} may do more than read these tables")
-        return query
+        if self.check_secrets is None:
+            return query
+        read = {name: data.describe(name) for name in sorted(query.tables)}
+        return self.check_secrets(query, queries.grammar, tables, read)
 
     def admitted(self, data: Catalog, sql: str) -> tuple[Query, list[str]]:
         """The query and the warnings about its plan, if it may run."""

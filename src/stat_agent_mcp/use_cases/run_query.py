@@ -49,7 +49,7 @@ class RunQuery:
         with self.repository.read(deadline) as data:
             query, warnings = self.guard.admitted(data, request.sql)
             found = data.queries().run(query, most)
-        # Only a star can have brought a secret column this far.
+        # Only a star, or COLUMNS, can have brought a secret column this far.
         hidden = [query.has_star and is_secret(name) for name in found.columns]
         rows = [[MASK if h else x for x, h in zip(row, hidden, strict=True)] for row in found.rows]
         warnings += found.warnings

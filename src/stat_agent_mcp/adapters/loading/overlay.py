@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
+from stat_agent_mcp.adapters.guard import check_secrets
 from stat_agent_mcp.adapters.loading.loaded_files import LoadedFiles
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import StatError
@@ -137,5 +138,7 @@ class _RoutedQueries:
         queries = self.files.queries()
         if query.sql not in self.on_files:  # It was checked in the source's grammar, not theirs.
             tables = {("", name): name for name in query.tables}
-            self.on_files[query.sql] = self.check(query.sql, queries.grammar, tables)
+            checked = self.check(query.sql, queries.grammar, tables)
+            read = {name: self.files.describe(name) for name in checked.tables}
+            self.on_files[query.sql] = check_secrets(checked, queries.grammar, tables, read)
         return queries, self.on_files[query.sql]

@@ -24,6 +24,13 @@ class StatementError(StatError):
             return unsafe(f"the engine forbids it: {self.reason}")
         return invalid(f"The engine could not run the query: {self.reason}.")
 
+    def without_reason(self) -> StatError:
+        return invalid(
+            "The engine could not run the query, and its reason is withheld because it could quote "
+            "a column that is named like a secret. Check the query's casts and arithmetic, or run "
+            "it without that column, and without *, to see the reason."
+        )
+
 
 def unreachable(engine: str) -> StatError:
     return connection_failure(

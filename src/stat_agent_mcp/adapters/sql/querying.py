@@ -13,6 +13,7 @@ from stat_agent_mcp.domain.tables import Column, Table
 from stat_agent_mcp.domain.values import quoted, to_json
 
 LONGEST_CELL = 1000
+_NO_MATCH = "(?!)"
 
 Connection = TypeVar("Connection")
 Opened = tuple[Sequence[str], Iterable[Record]]
@@ -20,6 +21,8 @@ Opened = tuple[Sequence[str], Iterable[Record]]
 
 class Querying(ABC, Generic[Connection]):
     grammar: Grammar
+    errors_of_wording = ""
+    """How those errors in planning start that quote only the SQL. Some engines plan from cells."""
 
     def __init__(self, session: Session, connection: Connection) -> None:
         self.session, self._connection = session, connection
@@ -35,10 +38,13 @@ class Querying(ABC, Generic[Connection]):
     def plan(self, query: Query) -> QueryPlan:
         self._confine_once(query)
         with self.session.steps.of_caller("explain", query.sql):
-            return self._plan(query)
+            plan = self._plan(query)
+        self._withhold_errors(query)
+        return plan
 
     def run(self, query: Query, most: int) -> QueryRows:
         self._confine_once(query)
+        self._withhold_errors(query)
         with (
             self.session.steps.of_caller("query", query.sql),
             self._open(self._verbatim(query)) as (columns, records),
@@ -48,6 +54,7 @@ class Querying(ABC, Generic[Connection]):
 
     def as_table(self, query: Query) -> Table:
         self._confine_once(query)
+        self._withhold_errors(query)
         empty = f"SELECT * FROM ({self._verbatim(query)}\n) AS q {self.session.dialect.limit(0)}"
         with self.session.steps.of_caller("describe", query.sql):
             columns = tuple(self._columns(empty))
@@ -76,7 +83,12 @@ class Querying(ABC, Generic[Connection]):
     def _confine_once(self, query: Query) -> None:
         self.session.has_callers_sql = True
         if self._confined_for is not query:
+            self._withhold_errors(query, self.errors_of_wording)
             self._warnings, self._confined_for = tuple(self._confine(query)), query
+
+    def _withhold_errors(self, query: Query, but: str = _NO_MATCH) -> None:
+        if query.reads_secrets:
+            self.session.quotable_errors, self.session.steps.reads_secrets = but, True
 
 
 def _nested(value: object) -> object:

@@ -1,5 +1,6 @@
 """The repository ports, on any SQL engine."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
@@ -78,6 +79,8 @@ class SqlRepository:
             ):
                 yield SqlSnapshot(session, self.engine)
         except StatementError as error:
+            if session and not re.match(session.quotable_errors, error.reason):
+                raise error.without_reason() from None
             if session and session.has_callers_sql:
                 raise error.as_callers(session.dialect.refusals) from None
             raise error from None

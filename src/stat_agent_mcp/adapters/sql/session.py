@@ -49,6 +49,8 @@ class Session(ABC):
         self.statements: list[str] = []
         self.steps = StatementSteps()
         self.has_callers_sql = False
+        self.quotable_errors = ""
+        """What an engine's error must start with to be passed on. Others may quote a secret."""
 
     @abstractmethod
     def version(self) -> str: ...

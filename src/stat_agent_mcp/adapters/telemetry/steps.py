@@ -26,12 +26,14 @@ class Step:
     error_text: str | None = None
     started_ns: int = field(default_factory=time.time_ns)
     ended_ns: int | None = None
+    reads_secrets: bool = False
+    """If so, an error's text could quote one, and is not kept."""
 
     def end(self, error: Exception | None = None) -> "Step":
         self.ended_ns = time.time_ns()
         if error:
             kind = error.code.value if isinstance(error, StatError) else type(error).__name__
-            self.error_type, self.error_text = kind, str(error)
+            self.error_type, self.error_text = kind, None if self.reads_secrets else str(error)
         return self
 
 
@@ -75,6 +77,7 @@ class StatementSteps:
         self._sink, self._owner = current_sink(), threading.get_ident()
         self._running: dict[int, Step] = {}
         self._engine = ""
+        self.reads_secrets = False
 
     @contextmanager
     def on(self, engine: str) -> Iterator[None]:
@@ -118,6 +121,7 @@ class StatementSteps:
             f"{operation} {self._engine}",
             {"db.system.name": self._engine, "stat_mcp.callers_sql": is_callers},
             {"sql": sql},
+            reads_secrets=self.reads_secrets,
         )
 
     def _end(self, thread: int, error: Exception | None = None) -> None:

@@ -27,6 +27,8 @@ class GuardRules:
     forbidden_functions: str
     table_functions: str
     """What may stand in FROM, by sqlglot's name for it."""
+    sized_functions: str = ""
+    """Those that build a value of a given size in our process, past the engine's memory limit."""
     ignores_case: bool = False
     lowers_unquoted_names: bool = False
     system_prefixes: tuple[str, ...] = ()

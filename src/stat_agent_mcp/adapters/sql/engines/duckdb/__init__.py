@@ -32,6 +32,7 @@ _RULES = engines.GuardRules(
     forbidden_functions=r"nextval|currval|setseed|getenv|getvariable|current_setting|write_log|"
     r"sleep_ms|json_(serialize|execute)_\w+|pg_(get|sleep)\w*|get_block_size|duckdb_\w+",
     table_functions=r"\w*generate_series|range|unnest|explode|repeat|json_(each|tree)",
+    sized_functions=r"repeat|[lr]?pad|\w*generate_series|range|(list|array)_resize|bitstring",
     ignores_case=True,
 )
 ENGINES = [

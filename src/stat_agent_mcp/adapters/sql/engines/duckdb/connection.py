@@ -29,6 +29,7 @@ _BATCH = 1024
 _PATH = re.compile(r"""(["'])(?:[A-Za-z]:)?[/\\].*?\1""")
 _SO_FAR = "OVER (ROWS UNBOUNDED PRECEDING)"
 _SHOWN = ("Table", "Join Type", "Conditions", "Filters", "Expression", "Estimated Cardinality")
+_MAY_QUOTE_CELLS = ("Conditions", "Filters", "Expression")
 _WRITING = re.compile(r"INSERT|UPDATE|DELETE|MERGE|COPY|CREATE|DROP|ALTER|ATTACH|EXPORT")
 _PAIRING = {"CROSS_PRODUCT", "NESTED_LOOP_JOIN", "BLOCKWISE_NL_JOIN"}
 
@@ -130,6 +131,7 @@ class DuckDbQuerying(Querying[None]):
     grammar = GRAMMAR
     session: DuckDbSession
     """It keeps no connection of its own, since locking down may replace the session's."""
+    errors_of_wording = "(Binder|Parser|Catalog|Permission|Not implemented) Error"
 
     def _confine(self, query: Query) -> Iterable[str]:
         warnings = self.session.lock_down(query.tables)
@@ -146,7 +148,7 @@ class DuckDbQuerying(Querying[None]):
         [(_, text)] = self.session.execute(f"EXPLAIN (FORMAT JSON) {query.sql}")
         nodes = list(_walk(json.loads(text)))
         return QueryPlan(
-            [_line(node, depth) for node, depth in nodes],
+            [_line(node, depth, query) for node, depth in nodes],
             shapes=frozenset(CostlyStep.CROSS_JOIN for node, _ in nodes if _pairs_many_rows(node)),
             writes=any(_WRITING.search(node["name"]) for node, _ in nodes),
         )
@@ -167,10 +169,12 @@ def _walk(nodes: Iterable[Any], depth: int = 0) -> Iterator[tuple[Mapping[str, A
         yield from _walk(node.get("children", ()), depth + 1)
 
 
-def _line(node: Mapping[str, Any], depth: int) -> str:
+def _line(node: Mapping[str, Any], depth: int, query: Query) -> str:
     """Only chosen details, since others name the files."""
     details = node.get("extra_info", {})
-    shown = (f"{name.lower()}: {details[name]}" for name in _SHOWN if name in details)
+    # DuckDB makes filters out of a join column's least and greatest cells.
+    names = (x for x in _SHOWN if not (query.reads_secrets and x in _MAY_QUOTE_CELLS))
+    shown = (f"{name.lower()}: {details[name]}" for name in names if name in details)
     return f"{'  ' * depth}{node['name'].strip()} {'; '.join(shown)}".rstrip()
 
 

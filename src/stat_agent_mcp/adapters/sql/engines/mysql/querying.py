@@ -35,6 +35,11 @@ _TYPES = {
 class MySqlQuerying(Querying[Any]):
     grammar = GRAMMAR
 
+    errors_of_wording = (
+        r"Unknown (column|table)|You have an error in|Column '.*ambiguous|FUNCTION |Invalid use of|"
+        r"Every derived|Duplicate column|The used SELECT|'.*' may have several values"
+    )
+
     def functions_with_effects(self, names: Collection[str]) -> list[str]:
         """What a stored function declares about itself is not enforced, so none is trusted."""
         routines = self.session.execute(
@@ -76,6 +81,11 @@ class MySqlQuerying(Querying[Any]):
     def _engine_warnings(self) -> list[str]:
         """Where other engines fail, this one reads 'abc' as 0 or cuts a value, and only warns."""
         texts = [text for level, _, text in self._connection.show_warnings() if level == "Warning"]
+        if texts and self.session.quotable_errors:
+            return [
+                "The engine warned of a value that it could not use as it is. Its words are "
+                "withheld because they could quote a column that is named like a secret."
+            ]
         return [f"The engine warned: {text}." for text in texts[:_MOST_WARNINGS]]
 
     def _columns(self, sql: str) -> Iterator[Column]:
