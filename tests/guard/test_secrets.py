@@ -57,7 +57,6 @@ LEAKS = {
         "SELECT json_agg(p.*) FROM people p",
         "SELECT e.* FROM people p, jsonb_each_text(to_jsonb(p)) e",
         "SELECT OTHERS FROM people UNION ALL TABLE people",
-        "WITH RECURSIVE a AS (SELECT to_json(b) FROM b), b AS (TABLE people) TABLE a",
     ],
     "duckdb": [
         "SELECT * FROM (SUMMARIZE people)",

@@ -19,6 +19,8 @@ TRUTH_WORDS = (*BOOLEAN_WORDS, "yes", "no", "t", "f", "y", "n")
 NUMBER_PATTERN = r"[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?"
 LARGEST_EXACT_INTEGER = 2**53
 SHOWN_CHARACTERS = 64
+SIZED_BYTES = re.compile(rb"<([0-9]+) bytes, [0-9a-f]{16}>")
+"""What an engine gives in place of many bytes: how many, and their hash."""
 
 _NUMBER = re.compile(NUMBER_PATTERN)
 _INTEGER = re.compile(r"[+-]?[0-9]+")
@@ -186,7 +188,8 @@ def to_json(cell: object, characters: int = SHOWN_CHARACTERS) -> Scalar:
     if isinstance(cell, float) and math.isfinite(cell):
         return cell
     if isinstance(cell, bytes | bytearray | memoryview):
-        return f"<{len(cell)} bytes>"
+        sized = SIZED_BYTES.fullmatch(cell)
+        return f"<{int(sized[1]) if sized else len(cell)} bytes>"
     text = cell.isoformat() if isinstance(cell, dt.date | dt.time) else str(cell)
     text = text.encode(errors="replace").decode()
     return text if len(text) <= characters else text[: characters - 1] + "…"

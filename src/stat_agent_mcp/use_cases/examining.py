@@ -122,6 +122,7 @@ class Examination(Generic[Data]):
         """What the rows are, where that is not what the method takes them for."""
         population = read.extraction.rows_examined
         need = SampleOf(stored=columns_to_sample(self.table, question), population=population)
+        need = replace(need, compared=tuple(x for x in need.stored if x not in question.columns))
         self.sample = Sample(self._drawn(need, question), population)
         return structure_of(self.sample, question, self.table.case_weight)
 

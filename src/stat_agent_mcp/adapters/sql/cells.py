@@ -2,9 +2,11 @@
 
 import datetime as dt
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import assert_never
 
-from stat_agent_mcp.adapters.sql.dialect import Dialect
+from stat_agent_mcp.adapters.sql.dialect import Dialect, Storage
+from stat_agent_mcp.adapters.sql.long_cells import LABEL, Cut, is_cut_label
 from stat_agent_mcp.adapters.sql.offsets import OffsetTime
 from stat_agent_mcp.adapters.sql.statements import FALSE, NULL, all_of, any_of, bound, unless, when
 from stat_agent_mcp.domain import values
@@ -19,12 +21,22 @@ _LARGEST_INTEGER = 2**63 - 1
 class Cell:
     """Expressions over one column."""
 
-    def __init__(self, dialect: Dialect, column: Column) -> None:
-        self.dialect = dialect
-        self.stored = dialect.storage(column)
+    def __init__(self, dialect: Dialect, column: Column, stored: Storage | None = None) -> None:
+        self.dialect, self.column = dialect, column
+        self.stored = stored or dialect.storage(column)
         self._trimmed = dialect.trimmed(self.stored.text)
         self._parsed = dialect.parsed(self._trimmed)
         self.offset_time = OffsetTime(dialect, self.stored.text)
+
+    def shortened(self, cut: Cut) -> str:
+        return self.dialect.shortened(self.stored.value, self.column, cut)
+
+    def by_its_start(self, cut: Cut) -> "Cell":
+        """For classifying long text, which is ordinary text whatever it goes on to say."""
+        text, most = self.stored.text, cut.characters
+        start = self.dialect.concatenated(f"substr({text}, 1, {most})", "'_'")
+        text = when(f"substr({text}, {most + 1}, 1) <> ''", start, text)
+        return Cell(self.dialect, self.column, replace(self.stored, text=text))
 
     @property
     def may_be_text(self) -> bool:
@@ -106,8 +118,12 @@ class Cell:
 
     def has_value_in(self, stored_values: Iterable[object]) -> str:
         """Matches values exactly as the engine gave them."""
-        template = self.dialect.same_value
-        return any_of(sorted(template.format(self.stored.value, bound(v)) for v in stored_values))
+        same, whole, short = self.dialect.same_value, self.stored.value, self.shortened(LABEL)
+        return any_of(
+            sorted(
+                same.format(short if is_cut_label(v) else whole, bound(v)) for v in stored_values
+            )
+        )
 
     def compared(self, operator: str, threshold: int | float | dt.datetime | str) -> str:
         stored = self.stored

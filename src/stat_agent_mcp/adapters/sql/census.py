@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+from stat_agent_mcp.adapters.sql.long_cells import LISTED
 from stat_agent_mcp.adapters.sql.scan import NumberInputs, Scan, Scanner, Totals
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
 from stat_agent_mcp.adapters.sql.statements import Relation, all_of, position_of, when
@@ -94,7 +95,7 @@ class CensusAggregates:
         return _ColumnPositions(
             *counts,
             self._add("count", when(f"{names.number} IS NOT NULL", names.text)),
-            self._add("min", when(is_invalid, names.text)),
+            self._add("min", when(is_invalid, f"substr({names.text}, 1, {LISTED.characters})")),
         )
 
 

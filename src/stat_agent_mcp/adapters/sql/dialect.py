@@ -1,10 +1,12 @@
 """How an engine spells the few things on which databases differ."""
 
 import datetime as dt
+import math
 import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+from stat_agent_mcp.adapters.sql.long_cells import Cut
 from stat_agent_mcp.adapters.sql.statements import FALSE, NULL, SEAL, TRUE, unbound, when
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.tables import Column, Kind
@@ -85,6 +87,10 @@ class Dialect(ABC):
     def parsed(self, trimmed: str) -> str:
         """The finite double that the text spells, or NULL."""
 
+    def shortened(self, value: str, column: Column, cut: Cut) -> str:
+        """A column's `Storage.value`, cut as `long_cells` says if it is long."""
+        return value
+
     def verbatim(self, sql: str) -> str:
         """SQL with whatever the driver would take for a placeholder escaped."""
         return sql
@@ -120,6 +126,9 @@ class TypedDialect(Dialect):
 
     single_precision: str
     """The name of the 32-bit floating-point type."""
+    text_hash = bytes_hash = ""
+    """SQL for the SHA-256 of {} in hex. Without it, long cells are only cut once fetched."""
+    bytes_of_text = "CAST({} AS BINARY)"
 
     @abstractmethod
     def text(self, cell: str, column: Column) -> str:
@@ -145,6 +154,22 @@ class TypedDialect(Dialect):
     def widened(self, single: str, column: Column) -> str:
         """A 32-bit float as the shortest decimal that names it: 0.1, not 0.10000000149."""
         return self.double(self.text(single, column))
+
+    def shortened(self, value: str, column: Column, cut: Cut) -> str:
+        if not self.text_hash or _longest_declared(column) <= cut.characters:
+            return value
+        if column.kind is Kind.BYTES:
+            size, digest = f"octet_length({value})", self.bytes_hash.format(value)
+            sized = f"concat('<', {size}, ' bytes, ', substr({digest}, 1, 16), '>')"
+            return when(f"{size} > {cut.characters}", self.bytes_of_text.format(sized), value)
+        if self.storage(column).is_text == FALSE:
+            return value
+        start = f"substr({value}, 1, {cut.characters})"
+        short = self.concatenated(start, self.digest(value, cut))
+        return when(f"char_length({value}) > {cut.characters}", short, value)
+
+    def digest(self, text: str, cut: Cut) -> str:
+        return self.text_hash.format(text)
 
     def storage(self, column: Column) -> Storage:
         cell = self.cell(column)
@@ -183,6 +208,11 @@ class TypedDialect(Dialect):
             exact=cell,
             double=double,
         )
+
+
+def _longest_declared(column: Column) -> float:
+    sized = re.fullmatch(r"(?:character(?: varying)?|(?:var)?char)\((\d+)\)", column.database_type)
+    return int(sized[1]) if sized else math.inf
 
 
 def is_finite(double: str) -> str:

@@ -1,10 +1,10 @@
-"""A caller's SQL on an engine. It is sent as it was written, and capped at the cursor."""
+"""A caller's SQL on an engine. Its text is never rewritten, and it is capped at the cursor."""
 
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from itertools import islice
+from itertools import accumulate, pairwise
 from typing import Generic, TypeVar
 
 from stat_agent_mcp.adapters.sql.session import Record, Session
@@ -13,6 +13,10 @@ from stat_agent_mcp.domain.tables import Column, Table
 from stat_agent_mcp.domain.values import quoted, to_json
 
 LONGEST_CELL = 1000
+LARGEST_PARSED_CELL = 4000
+"""Past this many bytes, a list or the like is shown as the start of the engine's own text."""
+_MOST_CHARACTERS = 2_000_000
+"""Far more than a reply holds."""
 _NO_MATCH = "(?!)"
 
 Connection = TypeVar("Connection")
@@ -47,10 +51,21 @@ class Querying(ABC, Generic[Connection]):
         self._withhold_errors(query)
         with (
             self.session.steps.of_caller("query", query.sql),
-            self._open(self._verbatim(query)) as (columns, records),
+            self._open_bounded(self._verbatim(query)) as (columns, records),
         ):
-            rows = [[_as_json(cell) for cell in record] for record in islice(records, most + 1)]
-        return QueryRows(columns, rows[:most], len(rows) > most, self._warnings)
+            rows, rows_remain = self._first(records, most)
+        return QueryRows(columns, rows, rows_remain, self._warnings)
+
+    def _first(self, records: Iterable[Record], most: int) -> tuple[list[list[object]], bool]:
+        rows: list[list[object]] = []
+        characters = 0
+        for record in records:
+            if len(rows) == most or characters > _MOST_CHARACTERS:
+                return rows, True
+            self.session.deadline.check()
+            rows.append([_as_json(cell) for cell in record])
+            characters += sum(len(x) if isinstance(x, str) else 1 for x in rows[-1])
+        return rows, False
 
     def as_table(self, query: Query) -> Table:
         self._confine_once(query)
@@ -74,6 +89,10 @@ class Querying(ABC, Generic[Connection]):
     def _open(self, sql: str) -> AbstractContextManager[Opened]:
         """The names and rows of one statement, which stops running when the block ends."""
 
+    def _open_bounded(self, sql: str) -> AbstractContextManager[Opened]:
+        """The same, with a bound on the size of each row that Python builds."""
+        return self._open(sql)
+
     @abstractmethod
     def _columns(self, sql: str) -> Iterator[Column]: ...
 
@@ -89,6 +108,13 @@ class Querying(ABC, Generic[Connection]):
     def _withhold_errors(self, query: Query, but: str = _NO_MATCH) -> None:
         if query.reads_secrets:
             self.session.quotable_errors, self.session.steps.reads_secrets = but, True
+
+
+def either(records: Iterable[Record], widths: Sequence[int]) -> Iterator[Record]:
+    """Each column came as so many expressions, of which at most one is not NULL."""
+    spans = list(pairwise(accumulate(widths, initial=0)))
+    for record in records:
+        yield [next((x for x in record[a:b] if x is not None), None) for a, b in spans]
 
 
 def _nested(value: object) -> object:

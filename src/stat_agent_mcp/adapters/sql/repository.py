@@ -7,6 +7,7 @@ from functools import cache, partial
 
 from stat_agent_mcp.adapters.rows import summarise_rows
 from stat_agent_mcp.adapters.sql.faults import StatementError
+from stat_agent_mcp.adapters.sql.long_cells import Cut
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
 from stat_agent_mcp.adapters.sql.session import Engine, Session
 from stat_agent_mcp.adapters.sql.summaries import reducers
@@ -16,7 +17,7 @@ from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.links import Links
 from stat_agent_mcp.domain.receipts import Provenance
 from stat_agent_mcp.domain.selection import Fetched, Glimpse, Selection
-from stat_agent_mcp.domain.summarising.needs import Need, S, Summarised
+from stat_agent_mcp.domain.summarising.needs import Need, S, SampleOf, Summarised
 from stat_agent_mcp.domain.tables import Table, TableEntry
 from stat_agent_mcp.ports.queries import Queries
 
@@ -47,13 +48,16 @@ class SqlSnapshot:
         return self._rows(selection).count()
 
     def fetch(self, selection: Selection, columns: Sequence[str]) -> Fetched:
-        return self._rows(selection).fetch(columns)
+        cut = Cut.sharing(selection.scope.row_budget * len(columns))
+        return self._rows(selection).fetch(columns, cut)
 
     def summarise(self, selection: Selection, need: Need[S]) -> Summarised[S]:
         rows = self._rows(selection)
         if selection.scope.name != "all":
             # A capped scope fits in memory, and reading it once means that it is drawn once.
-            return summarise_rows(rows.fetch(need.columns), need, rows.words_are_missing)
+            compared = need.compared if isinstance(need, SampleOf) else ()
+            fetched = rows.fetch(need.columns, compared=compared)
+            return summarise_rows(fetched, need, rows.words_are_missing)
         return reducers[type(need)](TimedRows(rows, need.times) if need.times else rows, need)
 
     def provenance(self, table: Table) -> Provenance:

@@ -126,12 +126,7 @@ class Scan:
     def __init__(self, scanner: Scanner) -> None:
         rows, labels = scanner.rows, scanner.need.labels
         self.scanner, self.rows, self.need = scanner, rows, scanner.need
-        self.aggregation = Aggregation(
-            rows.relation,
-            rows.values(labels),
-            rows.dialect.limit(MAX_CELLS + 1),
-            scanner.likely_keys(),
-        )
+        self.aggregation = rows.grouped_by(labels, MAX_CELLS + 1, scanner.likely_keys())
         self.totals: dict[tuple[Any, ...], Totals] = {}
         """What `run` found for each key, in which a missing label is None."""
         self.spellings: Spellings = {column: {} for column in labels}

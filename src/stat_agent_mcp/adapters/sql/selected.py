@@ -2,13 +2,15 @@
 
 import copy
 import datetime as dt
-import hashlib
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain
 
+from stat_agent_mcp.adapters.sql import long_cells
 from stat_agent_mcp.adapters.sql.cells import Cell
+from stat_agent_mcp.adapters.sql.long_cells import Cut
 from stat_agent_mcp.adapters.sql.session import Record, Session
-from stat_agent_mcp.adapters.sql.statements import FALSE, Relation, all_of, unless
+from stat_agent_mcp.adapters.sql.statements import FALSE, Aggregation, Relation, all_of, unless
 from stat_agent_mcp.domain.filters import Filter, NumeralsOf, not_iso_dates
 from stat_agent_mcp.domain.selection import Fetched, Glimpse, Row, Selection
 from stat_agent_mcp.domain.summarising.accounting import Census, Spellings
@@ -18,7 +20,6 @@ from stat_agent_mcp.domain.tables import Column, Table
 from stat_agent_mcp.domain.values import is_missing_word
 
 _OPERATORS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
-_LONGEST_CELL = 1024
 _MAY_BE_LONG = (str, bytes)
 
 
@@ -83,34 +84,74 @@ class SelectedRows:
 
     def glimpse(self, columns: Sequence[str]) -> Glimpse:
         if not set(columns) <= set(self._glimpse):
-            rows = self._leading(columns, self.selection.glimpse_rows)
+            most = self.selection.glimpse_rows
+            rows = self._leading(columns, [Cut.sharing(most * len(columns))] * len(columns), most)
             self._glimpse = {name: [row[i] for row in rows] for i, name in enumerate(columns)}
         return {column: self._glimpse[column] for column in columns}
 
-    def _leading(self, columns: Sequence[str], most: int, order: Sequence[str] = ()) -> list[Row]:
-        tail = f"ORDER BY {', '.join(order)} " if order else ""
-        statement = self.relation.select(self.values(columns), tail + self.dialect.limit(most))
-        return _shrunk(self.session.run(statement), columns)
+    def has_long_cells(self, column: str) -> bool:
+        """By the last glimpse, so only a plan may depend on it."""
+        return any(map(long_cells.was_cut, self._glimpse.get(column, ())))
 
-    def fetch(self, columns: Sequence[str]) -> Fetched:
+    def _leading(
+        self, columns: Sequence[str], cuts: Sequence[Cut], most: int, order: Sequence[str] = ()
+    ) -> list[Row]:
+        tail = f"ORDER BY {', '.join(order)} " if order else ""
+        values = self._shortened(columns, cuts)
+        statement = self.relation.select(values, tail + self.dialect.limit(most))
+        return _finished(self.session.run(statement), cuts)
+
+    def fetch(
+        self, columns: Sequence[str], cut: Cut = long_cells.ANALYSED, compared: Collection[str] = ()
+    ) -> Fetched:
         scope = self.selection.scope
-        budget = scope.row_budget
+        budget, cuts = scope.row_budget, _cuts(columns, cut, compared)
         if scope.name == "sample" and (population := self.count()) > budget:
             drawn = self.session.sample(
-                self.table, self.relation, self.values(columns), scope, population
+                self.table, self.relation, self._shortened(columns, cuts), scope, population
             )
-            rows, rows_remain = _shrunk(drawn, columns), True
+            rows, rows_remain = _finished(drawn, cuts), True
         else:
-            rows = self._leading(columns, budget + 1, self.session.order(self.table))
+            rows = self._leading(columns, cuts, budget + 1, self.session.order(self.table))
             rows, rows_remain = rows[:budget], len(rows) > budget
         return Fetched(columns, rows, self.selection.extraction(len(rows), rows_remain=rows_remain))
 
-    def scattered(self, columns: Sequence[str], most: int, share: float) -> list[Row]:
-        """Each row with this chance, up to `most` of them."""
+    def scattered(
+        self, columns: Sequence[str], most: int, share: float, compared: Collection[str] = ()
+    ) -> list[Row]:
+        """Each row with this chance, up to `most`. The cells of `compared` are cut shorter."""
+        cuts = _cuts(columns, long_cells.LISTED, compared)
         if share >= 1:
-            return self._leading(columns, most)
-        statement = self.session.scatter(self.table, self.relation, self.values(columns), share)
-        return _shrunk(self.session.run(f"{statement} {self.dialect.limit(most)}"), columns)
+            return self._leading(columns, cuts, most)
+        values = self._shortened(columns, cuts)
+        statement = self.session.scatter(self.table, self.relation, values, share)
+        return _finished(self.session.run(f"{statement} {self.dialect.limit(most)}"), cuts)
+
+    def grouped_by(
+        self, columns: Sequence[str], most: int, likely_keys: Sequence[Sequence[object]]
+    ) -> Aggregation:
+        """Long keys come back cut. Cutting them in each row only pays where they are common."""
+        keys, shown = [], {}
+        for name in columns:
+            cell, is_long = self.cell(name), self.has_long_cells(name)
+            keys.append(cell.shortened(long_cells.LABEL) if is_long else cell.stored.value)
+            if not is_long:
+                shorten = partial(self.dialect.shortened, column=cell.column, cut=long_cells.LABEL)
+                shown[cell.stored.value] = shorten
+        limit = self.dialect.limit(most)
+        return Aggregation(self.relation, keys, limit, likely_keys, shown_keys=shown)
+
+    def keys(self, columns: Sequence[str], spellings: Spellings) -> list[str]:
+        """The columns' values, as the scan that found these spellings gave them."""
+        return [
+            self.cell(name).shortened(long_cells.LABEL)
+            if any(map(long_cells.is_cut_label, chain(*spellings.get(name, {}).values())))
+            else self.cell(name).stored.value
+            for name in columns
+        ]
+
+    def _shortened(self, columns: Sequence[str], cuts: Sequence[Cut]) -> list[str]:
+        return [self.cell(column).shortened(cut) for column, cut in zip(columns, cuts, strict=True)]
 
     def values(self, columns: Sequence[str]) -> list[str]:
         return [self.cell(column).stored.value for column in columns]
@@ -139,7 +180,8 @@ class SelectedRows:
         """A value from anywhere in the table that meets the condition, if there is one."""
         if condition == FALSE:
             return None
-        statement = self._whole.where(condition).select([cell.stored.value], self.dialect.limit(1))
+        value = cell.shortened(long_cells.LISTED)
+        statement = self._whole.where(condition).select([value], self.dialect.limit(1))
         found = list(self.session.run(statement))
         return found[0][0] if found else None
 
@@ -148,17 +190,15 @@ def _may_be_missing(operand: object) -> bool:
     return is_missing_word(operand) or not str(operand).strip()
 
 
-def _shrunk(records: Iterable[Record], columns: Sequence[str]) -> list[Row]:
+def _cuts(columns: Sequence[str], cut: Cut, compared: Collection[str]) -> list[Cut]:
+    return [long_cells.COMPARED if column in compared else cut for column in columns]
+
+
+def _finished(records: Iterable[Record], cuts: Sequence[Cut]) -> list[Row]:
     return [
-        [_shrunk_cell(x) if isinstance(x, _MAY_BE_LONG) else x for x in record[: len(columns)]]
+        [
+            cut.finished(x) if isinstance(x, _MAY_BE_LONG) else x
+            for x, cut in zip(record, cuts, strict=False)
+        ]
         for record in records
     ]
-
-
-def _shrunk_cell(cell: str | bytes) -> object:
-    """Cuts a long cell to save memory, and adds its hash so that different ones stay apart."""
-    if len(cell) <= _LONGEST_CELL:
-        return cell
-    if isinstance(cell, bytes):
-        return f"<{len(cell)} bytes, {hashlib.sha256(cell).hexdigest()[:16]}>"
-    return cell[:_LONGEST_CELL] + hashlib.sha256(cell.encode(errors="replace")).hexdigest()

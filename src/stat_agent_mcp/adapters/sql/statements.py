@@ -115,6 +115,8 @@ class Aggregation:
     """The dialect's, where an input is costly enough to be computed only once for each row."""
     inputs: dict[str, str] = field(default_factory=dict)
     aggregates: list[tuple[Function, str]] = field(default_factory=list)
+    shown_keys: Mapping[str, Callable[[str], str]] = field(default_factory=dict)
+    """For some keys, the SQL that gives one back. It runs for each group, not for each row."""
 
     def input(self, expression: str) -> str:
         """A name for an expression over the relation's columns."""
@@ -130,7 +132,8 @@ class Aggregation:
         keys = named("k", self.keys)
         inputs = {name: expression for expression, name in self.inputs.items()}
         rows = self.relation.select(aliased(keys | inputs), self.optimization_fence)
+        shown = (self.shown_keys.get(key, str)(name) for name, key in keys.items())
         return nested(rows).select(
-            [*keys, *(f"{function}({argument})" for function, argument in self.aggregates)],
+            [*shown, *(f"{function}({argument})" for function, argument in self.aggregates)],
             f"GROUP BY {', '.join(keys)} {self.limit}" if keys else "",
         )

@@ -183,6 +183,8 @@ class SampleOf(Need[Glimpse]):
     stored: tuple[str, ...]
     population: int
     """How many rows there are to draw from."""
+    compared: tuple[str, ...] = ()
+    """Those of the columns whose long cells need only be told apart."""
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ from itertools import accumulate
 from typing import Any
 
 from stat_agent_mcp.adapters.sql.census import IncludedRows, included_rows
+from stat_agent_mcp.adapters.sql.long_cells import LISTED, was_cut
 from stat_agent_mcp.adapters.sql.scan import Scanner
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
 from stat_agent_mcp.adapters.sql.statements import (
@@ -46,7 +47,6 @@ from stat_agent_mcp.domain.timeline import number_of_time
 from stat_agent_mcp.domain.values import Label
 
 _MOSTLY_DISTINCT = 0.95
-_LONGEST_LISTED_CELL = 1024
 # PostgreSQL ends a statement in which a double overflows or underflows.
 _LARGEST_SUMMED, _SMALLEST_CUBED = 1e290, 1e-90
 _LABELS = "stat_mcp_labels"
@@ -77,9 +77,7 @@ def _frequencies(rows: SelectedRows, need: ProfileOf) -> list[Frequency] | None:
     if not _may_have_few_values(rows.glimpse([need.column])[need.column]):
         return None
     most, likely = rows.selection.scope.hard_limit, Scanner(rows, need).likely_keys()
-    counting = Aggregation(
-        rows.relation, rows.values(need.labels), rows.dialect.limit(most + 1), likely
-    )
+    counting = rows.grouped_by(need.labels, most + 1, likely)
     counting.add("count", "*")
     records = rows.session.aggregate(rows.table, counting)
     if len(records) > most:
@@ -93,11 +91,10 @@ def _frequencies(rows: SelectedRows, need: ProfileOf) -> list[Frequency] | None:
 
 
 def _may_have_few_values(glimpse: Sequence[object]) -> bool:
-    is_long = (isinstance(x, str | bytes) and len(x) > _LONGEST_LISTED_CELL for x in glimpse)
     present = [cell for cell in glimpse if not values.is_absent(cell)]
     # A few cells among many gaps may all differ by chance.
     is_varied = len(set(present)) > _MOSTLY_DISTINCT * max(len(present), len(glimpse) / 2)
-    return not (is_varied or any(is_long))
+    return not (is_varied or any(map(was_cut, glimpse)))
 
 
 @dataclass(frozen=True)
@@ -132,6 +129,9 @@ class _ManyValues:
 
     def __init__(self, rows: SelectedRows, need: ProfileOf, groups: IncludedRows | None) -> None:
         self._rows, self._need, self._cell = rows, need, rows.cell(need.column)
+        self._value = self._cell.shortened(LISTED)
+        if self._cell.may_be_text and any(map(was_cut, rows.glimpse([need.column])[need.column])):
+            self._cell = self._cell.by_its_start(LISTED)
         self._session, self._dialect = rows.session, rows.dialect
         self._groups: list[Label] = [label for (label,) in groups.counts] if groups else []
         self._position = groups.key_position if groups and self._groups else None
@@ -247,7 +247,7 @@ class _ManyValues:
     def _labels(self, position: str | None) -> tuple[str, str]:
         """A statement with each label's spelling v and rows t, and the order of the commonest."""
         stored, by = self._cell.stored, [] if position is None else ["g"]
-        columns = {"v": stored.value, **({} if position is None else {"g": position})}
+        columns = {"v": self._value, **({} if position is None else {"g": position})}
         # As in `label_order`, infinities and bytes come after the numbers.
         columns["late"] = when(any_of([stored.is_text, stored.is_finite]), "0", "2")
         if self._texts:

@@ -42,7 +42,7 @@ def distinct_rows(rows: SelectedRows, need: needs.DistinctRowsOf) -> Summarised[
     model = _model_rows(rows, need, census)
     numbers = [rows.cell(x).number for x in need.numbers]
     numbers += [multipliers.columns["w"]] if need.weight else []
-    columns = named("c", [*rows.values(need.labels), *numbers])
+    columns = named("c", [*rows.keys(need.labels, census.spellings), *numbers])
 
     def grouped(tail: str) -> str:
         return nested(model.select(aliased(columns | multipliers.columns), tail)).select(
@@ -164,7 +164,8 @@ class _ScoreQuery:
         self._regressors = _regressors(rows, need)
         self._unit = named("u", () if need.within is None else rows.cell(need.within).label)
         self.cluster = named("c", () if need.cluster is None else rows.cell(need.cluster).label)
-        self.keys = named("k", rows.values(need.categories if self._by_category else ()))
+        categories = need.categories if self._by_category else ()
+        self.keys = named("k", rows.keys(categories, need.census.spellings))
         self.factors = named("f", self._factor_sql())
         self._leverage = named(
             "q", () if need.leverage is None else self._combined(need.leverage.T)

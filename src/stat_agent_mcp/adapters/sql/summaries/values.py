@@ -19,7 +19,8 @@ def sorted_values(rows: SelectedRows, need: RowsOf) -> Summarised[GroupedValues]
     need.require_room(included.cases, rows.selection.scope.hard_limit)
     if not included.cases:
         return included.summarised({})
-    columns = [included.numbers[need.numbers[0]], included.frequency, *rows.values(need.labels)]
+    keys = rows.keys(need.labels, included.census.spellings)
+    columns = [included.numbers[need.numbers[0]], included.frequency, *keys]
     statement = included.relation.select(columns, rows.dialect.limit(included.cases + 1))
     grouped: dict[Key, list[float]] = {}
     for value, cases, *cells in rows.session.run(statement):
@@ -36,6 +37,6 @@ def points(rows: SelectedRows, need: PointsOf) -> Summarised[dict[Key, list[Poin
 @reducers.register(SampleOf)
 def sample(rows: SelectedRows, need: SampleOf) -> Summarised[Glimpse]:
     scope = rows.selection.scope
-    drawn = rows.scattered(need.columns, *need.size_and_share(scope.hard_limit))
+    drawn = rows.scattered(need.columns, *need.size_and_share(scope.hard_limit), need.compared)
     cells = {name: [row[i] for row in drawn] for i, name in enumerate(need.columns)}
     return rows.summarised(cells, Census.of_every_row(len(drawn)))

@@ -13,9 +13,10 @@ import duckdb
 
 from stat_agent_mcp.adapters.scratch import scratch_folder
 from stat_agent_mcp.adapters.sql.engines.duckdb import GRAMMAR
+from stat_agent_mcp.adapters.sql.engines.duckdb.bounding import bounded
 from stat_agent_mcp.adapters.sql.engines.duckdb.dialect import kind_of
 from stat_agent_mcp.adapters.sql.faults import StatementError
-from stat_agent_mcp.adapters.sql.querying import Opened, Querying
+from stat_agent_mcp.adapters.sql.querying import Opened, Querying, either
 from stat_agent_mcp.adapters.sql.session import Record, Session
 from stat_agent_mcp.adapters.sql.statements import Relation, nested
 from stat_agent_mcp.domain.deadline import Deadline
@@ -157,6 +158,16 @@ class DuckDbQuerying(Querying[None]):
     def _open(self, sql: str) -> Iterator[Opened]:
         cursor = self.session.connection.execute(sql)
         yield [column[0] for column in cursor.description], iter(cursor.fetchone, None)
+
+    @contextmanager
+    def _open_bounded(self, sql: str) -> Iterator[Opened]:
+        described = self.session.connection.sql(sql)  # This binds it, and runs nothing.
+        names = [f"c{position}" for position in range(len(described.types))]
+        parts = list(map(bounded, names, described.types))
+        if (selected := [x for part in parts for x in part]) != names:
+            sql = f"SELECT {', '.join(selected)} FROM ({sql}\n) AS q({', '.join(names)})"
+        with self._open(sql) as (_, records):
+            yield described.columns, either(records, [*map(len, parts)])
 
     def _columns(self, sql: str) -> Iterator[Column]:
         described = self.session.connection.execute(sql).description

@@ -3,6 +3,7 @@
 import re
 
 from stat_agent_mcp.adapters.sql.dialect import TypedDialect, finite_where
+from stat_agent_mcp.adapters.sql.long_cells import Cut
 from stat_agent_mcp.adapters.sql.statements import bound
 from stat_agent_mcp.domain.tables import Column, Kind
 from stat_agent_mcp.domain.values import NUMBER_PATTERN, PADDING
@@ -22,6 +23,8 @@ _KINDS = {
 class DuckDbDialect(TypedDialect):
     single_precision = "float"
     default_schema = "main"
+    text_hash = bytes_hash = "sha256({})"
+    bytes_of_text = "encode({})"
     refusals = ("Permission Error", "configuration has been locked")
 
     def placeholder(self, position: int, value: object) -> str:
@@ -29,6 +32,10 @@ class DuckDbDialect(TypedDialect):
 
     def text(self, cell: str, column: Column) -> str:
         return f'(CAST({cell} AS VARCHAR) COLLATE "binary")'
+
+    def digest(self, text: str, cut: Cut) -> str:
+        # DuckDB's own hash is ten times quicker, but may change from one release to the next.
+        return super().digest(text, cut) if cut.is_fingerprinted else f"hash({text})"
 
     def is_nan(self, double: str) -> str:
         return f"isnan({double})"

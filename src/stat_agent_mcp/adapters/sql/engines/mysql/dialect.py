@@ -3,6 +3,7 @@
 import re
 
 from stat_agent_mcp.adapters.sql.dialect import TypedDialect, finite_where
+from stat_agent_mcp.adapters.sql.long_cells import Cut
 from stat_agent_mcp.adapters.sql.statements import FALSE, bound, when
 from stat_agent_mcp.domain.tables import Column, Kind
 from stat_agent_mcp.domain.values import NUMBER_PATTERN, PADDING
@@ -22,6 +23,7 @@ class MySqlDialect(TypedDialect):
     quote_mark = "`"
     optimization_fence = f"LIMIT {2**63}"
     single_precision = "float"
+    text_hash = bytes_hash = "sha2({}, 256)"
 
     def __init__(self, *, is_mariadb: bool) -> None:
         # The better-known utf8mb4_bin ignores trailing spaces.
@@ -39,6 +41,10 @@ class MySqlDialect(TypedDialect):
 
     def text(self, cell: str, column: Column) -> str:
         return f"(CONVERT({cell} USING utf8mb4) COLLATE {self._collation})"
+
+    def shortened(self, value: str, column: Column, cut: Cut) -> str:
+        is_shape = column.kind is Kind.BYTES and not re.search("binary|blob", column.database_type)
+        return value if is_shape else super().shortened(value, column, cut)  # No CASE takes one.
 
     def is_nan(self, double: str) -> str:
         return FALSE

@@ -11,6 +11,7 @@ from pymysql.cursors import SSCursor
 
 from stat_agent_mcp.adapters.sql.engines.mysql import GRAMMAR
 from stat_agent_mcp.adapters.sql.engines.mysql.dialect import kind_of
+from stat_agent_mcp.adapters.sql.engines.mysql.packets import refusing_long_rows
 from stat_agent_mcp.adapters.sql.querying import Opened, Querying
 from stat_agent_mcp.domain.queries import CostlyStep, Query, QueryPlan
 from stat_agent_mcp.domain.tables import Column
@@ -77,6 +78,12 @@ class MySqlQuerying(Querying[Any]):
             self._warnings = tuple(dict.fromkeys((*self._warnings, *self._engine_warnings())))
         with suppress(pymysql.OperationalError):
             cursor.close()
+
+    @contextmanager
+    def _open_bounded(self, sql: str) -> Iterator[Opened]:
+        # An outer SELECT could cut the cells, but MariaDB would drop the query's ORDER BY.
+        with refusing_long_rows(self._connection), self._open(sql) as opened:
+            yield opened
 
     def _engine_warnings(self) -> list[str]:
         """Where other engines fail, this one reads 'abc' as 0 or cuts a value, and only warns."""

@@ -23,6 +23,9 @@ class PostgresDialect(TypedDialect):
     optimization_fence = "OFFSET 0"
     refusals = ("multiple commands",)
     single_precision = "real"
+    bytes_of_text = "convert_to({}, 'UTF8')"
+    bytes_hash = "encode(sha256({}), 'hex')"
+    text_hash = bytes_hash.format(bytes_of_text)
 
     def placeholder(self, position: int, value: object) -> str:
         return f"${position}"

@@ -13,9 +13,15 @@ import psycopg
 
 from stat_agent_mcp.adapters.sql.engines.postgres import GRAMMAR
 from stat_agent_mcp.adapters.sql.engines.postgres.dialect import kind_of
-from stat_agent_mcp.adapters.sql.querying import Opened, Querying
+from stat_agent_mcp.adapters.sql.querying import (
+    LARGEST_PARSED_CELL,
+    LONGEST_CELL,
+    Opened,
+    Querying,
+    either,
+)
 from stat_agent_mcp.domain.queries import CostlyStep, Query, QueryPlan
-from stat_agent_mcp.domain.tables import Column
+from stat_agent_mcp.domain.tables import Column, Kind
 
 _LARGE = 1_000_000
 # Volatile is how PostgreSQL marks a function that may have effects. Of the others, these reveal
@@ -63,6 +69,18 @@ class PostgresQuerying(Querying[psycopg.Connection[Any]]):
             described = (cursor.description or []) if first else self._described(sql)
             yield [column.name for column in described], chain(first, rows)
 
+    @contextmanager
+    def _open_bounded(self, sql: str) -> Iterator[Opened]:
+        columns = list(self._columns(sql))
+        names = [f"c{position}" for position in range(len(columns))]
+        parts = [_bounded(name, column) for name, column in zip(names, columns, strict=True)]
+        if (selected := [x for part in parts for x in part]) != names:
+            # The OFFSET keeps the query's expressions from being copied into each use of them.
+            rows = f"(SELECT * FROM ({sql}\n) AS q({', '.join(names)}) OFFSET 0) AS q"
+            sql = f"SELECT {', '.join(selected)} FROM {rows}"
+        with self._open(sql) as (_, records):
+            yield [column.name for column in columns], either(records, [*map(len, parts)])
+
     def _columns(self, sql: str) -> Iterator[Column]:
         described = self._described(sql)
         types = self.session.execute(_TYPES, [[column.type_code for column in described]])
@@ -73,6 +91,24 @@ class PostgresQuerying(Querying[psycopg.Connection[Any]]):
         """A stream without rows has no description, but a declared cursor does."""
         with psycopg.RawServerCursor(self._connection, "described") as cursor:
             return cursor.execute(sql).description or []
+
+
+def _bounded(name: str, column: Column) -> list[str]:
+    """The cell where it is small, and the start of its text where it is not."""
+    is_number = column.kind.is_numeric and column.database_type != "numeric"
+    if is_number or column.kind.is_temporal:
+        return [name]
+    start = f"left(CAST({name} AS text), {LONGEST_CELL + 1})"
+    if column.database_type in {"text", "character varying"}:
+        return [start]
+    size = f"octet_length(CAST({name} AS text))"
+    if column.kind is Kind.BYTES:
+        size = f"octet_length({name})"
+        start = f"'<' || {size} || ' bytes>'"
+    return [
+        f"CASE WHEN {size} <= {LARGEST_PARSED_CELL} THEN {name} END",
+        f"CASE WHEN {size} > {LARGEST_PARSED_CELL} THEN {start} END",
+    ]
 
 
 def _walk(node: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:

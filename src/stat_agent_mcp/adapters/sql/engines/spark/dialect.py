@@ -24,6 +24,7 @@ _KINDS = {
 class SparkDialect(TypedDialect):
     quote_mark = "`"
     single_precision = "float"
+    text_hash = bytes_hash = "sha2({}, 256)"
 
     def placeholder(self, position: int, value: object) -> str:
         # Moments are sent as text, since the client would shift them by this machine's zone.

@@ -1,13 +1,16 @@
 """SQLite's SQL. Any column may hold any type, so each cell is asked what it is."""
 
+import hashlib
 import re
 
 from stat_agent_mcp.adapters.sql.dialect import Dialect, Storage
+from stat_agent_mcp.adapters.sql.long_cells import Cut, sized
 from stat_agent_mcp.adapters.sql.statements import all_of, any_of, when
 from stat_agent_mcp.domain.tables import Column, Kind
 from stat_agent_mcp.domain.timeline import PART_SECONDS
 from stat_agent_mcp.domain.values import PADDING
 
+SHORTEN = "stat_mcp_shorten"
 _PADDING = f"char({', '.join(str(ord(character)) for character in PADDING)})"
 _KINDS = {
     r"BOOL(EAN)?": Kind.BOOLEAN,
@@ -46,6 +49,12 @@ class SqliteDialect(Dialect):
             double=name,
         )
 
+    def shortened(self, value: str, column: Column, cut: Cut) -> str:
+        # Only text and bytes sort from ''. Measuring a number would first spell it out.
+        is_long = f"{value} >= '' AND length({value}) > {cut.characters}"
+        short = f"{SHORTEN}(CAST({value} AS BLOB), typeof({value}), {cut.characters})"
+        return when(is_long, short, value)
+
     def trimmed(self, text: str) -> str:
         return f"trim({text}, {_PADDING})"
 
@@ -81,6 +90,14 @@ def kind_of(declared_type: str) -> Kind:
         kind for word, kind in _KINDS.items() if re.search(rf"\b({word})\b", declared_type.upper())
     )
     return next(kinds, Kind.OTHER)
+
+
+def shorten(encoding: str, cell: bytes, kind: str, characters: int) -> str | bytes:
+    """SQLite has no hash, so it calls this as `SHORTEN`, with one long cell at a time."""
+    if kind == "blob":
+        return sized(cell)
+    start = cell[: 4 * characters].decode(encoding, errors="replace")[:characters]
+    return start + hashlib.sha256(cell).hexdigest()
 
 
 def is_broken_text(value: object) -> bool:

@@ -8,14 +8,17 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from stat_agent_mcp.adapters.sql.engines.sqlite.dialect import (
+    SHORTEN,
     SqliteDialect,
     is_broken_text,
     kind_of,
+    shorten,
 )
 from stat_agent_mcp.adapters.sql.engines.sqlite.querying import SqliteQuerying
 from stat_agent_mcp.adapters.sql.faults import StatementError
@@ -63,6 +66,9 @@ class SqliteSession(Session):
         super().__init__(deadline)
         self._connections = connections
         self._rowids: dict[str, str] = {}
+        [(encoding,)] = self.execute("PRAGMA encoding")
+        for connection in connections:
+            connection.create_function(SHORTEN, 3, partial(shorten, encoding), deterministic=True)
 
     def version(self) -> str:
         return sqlite3.sqlite_version

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 
 from stat_agent_mcp.adapters.sql.engines.sqlite import GRAMMAR
-from stat_agent_mcp.adapters.sql.querying import Opened, Querying
+from stat_agent_mcp.adapters.sql.querying import LONGEST_CELL, Opened, Querying
 from stat_agent_mcp.domain.queries import CostlyStep, Query, QueryPlan
 from stat_agent_mcp.domain.tables import Column, Kind
 
-_LONGEST_VALUE = 20_000_000
+_LONGEST_VALUE, _LONGEST_ROW = 20_000_000, 400_000_000
 _INTERNAL_TABLE = re.compile(r"(sqlite|pragma)_\w+|dbstat|bytecode|tables_used")
 _FORBIDDEN_FUNCTIONS = {"load_extension", "fts3_tokenizer"}
 
@@ -49,6 +49,19 @@ class SqliteQuerying(Querying[sqlite3.Connection]):
     def _open(self, sql: str) -> Iterator[Opened]:
         with closing(self._connection.execute(sql)) as cursor:
             yield [column[0] for column in cursor.description or ()], cursor
+
+    @contextmanager
+    def _open_bounded(self, sql: str) -> Iterator[Opened]:
+        connection, whole = self._connection, self._connection.text_factory
+        program = connection.execute(f"EXPLAIN {sql}")
+        width = max((x for _, step, _, x, *_ in program if step == "ResultRow"), default=1)
+        connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, min(_LONGEST_VALUE, _LONGEST_ROW // width))
+        connection.text_factory = lambda raw: whole(raw[: 4 * (LONGEST_CELL + 1)])
+        try:
+            with self._open(sql) as opened:
+                yield opened
+        finally:
+            connection.text_factory = whole
 
     def _columns(self, sql: str) -> Iterator[Column]:
         with self._open(sql) as (names, _):
