@@ -8,7 +8,7 @@ from typing import Any
 from dependency_injector import containers, providers
 
 from stat_agent_mcp.adapters.tools.toolbox import Toolbox
-from stat_agent_mcp.domain.limits import RowLimits
+from stat_agent_mcp.domain.limits import EngineLimits, RowLimits
 from stat_agent_mcp.domain.queries import CostLimits
 from stat_agent_mcp.domain.workspaces import WorkspaceLimits
 from stat_agent_mcp.settings import load_settings
@@ -68,11 +68,16 @@ class Source(containers.DeclarativeContainer):
     charts: providers.Dependency[Any] = providers.Dependency()
     language_model: providers.Dependency[Any] = providers.Dependency()
 
+    engine_limits = providers.Factory(
+        EngineLimits, config.engine_memory_mb, config.engine_temp_disk_mb
+    )
     sql_engine = providers.Selector(
         config.engine,
-        sqlite=engine("sqlite.engine:SqliteEngine", config.location),
-        files=engine("duckdb.files:FilesEngine.at", config.location),
-        duckdb=engine("duckdb.database:DuckDbEngine", config.location, config.schemas),
+        sqlite=engine("sqlite.engine:SqliteEngine", config.location, engine_limits),
+        files=engine("duckdb.files:FilesEngine.at", config.location, engine_limits),
+        duckdb=engine(
+            "duckdb.database:DuckDbEngine", config.location, config.schemas, engine_limits
+        ),
         postgresql=engine("postgres.engine:PostgresEngine", config.location, config.schemas),
         mysql=engine("mysql.engine:MySqlEngine", config.location, config.schemas),
         spark=engine("spark.engine:SparkEngine", config.location, config.schemas),
@@ -105,7 +110,8 @@ class Source(containers.DeclarativeContainer):
         ),
     )
     loaded_files = shared(
-        "loading.loaded_files:LoadedFiles", config.data_dir, config.engine, config.location
+        "loading.loaded_files:LoadedFiles",
+        *(config.data_dir, config.engine, config.location, engine_limits),
     )
 
     surveyor = use_case("surveying:Surveyor", whole_repository, limits)

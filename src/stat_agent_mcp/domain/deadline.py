@@ -2,7 +2,8 @@
 
 import threading
 import time
-from typing import Self
+from concurrent.futures import Future
+from typing import Any, Self
 
 from stat_agent_mcp.domain.errors import Code, StatError
 
@@ -17,6 +18,7 @@ class Deadline:
         self.seconds = seconds
         self._end = time.monotonic() + (seconds if remaining is None else remaining)
         self._cancelled = cancelled or threading.Event()
+        self._work: list[Future[Any]] = []
 
     @property
     def remaining(self) -> float:
@@ -33,15 +35,28 @@ class Deadline:
     def cancel(self) -> None:
         self._cancelled.set()
 
+    def add_work(self, work: Future[Any]) -> None:
+        """Work on a thread, which counts as the call's until it ends, even after the reply."""
+        self._work.append(work)
+
+    @property
+    def has_work(self) -> bool:
+        return not all(work.done() for work in self._work)
+
     def share(self, fraction: float) -> Self:
         """A shorter deadline for one step, which is cancelled along with this one."""
-        return type(self)(self.remaining * fraction, self._cancelled)
+        return self._step(self.remaining * fraction)
 
     def at_most(self, seconds: float) -> Self:
-        return self if seconds >= self.seconds else type(self)(seconds, self._cancelled)
+        return self if seconds >= self.seconds else self._step(seconds)
 
     def restarted(self) -> Self:
-        return type(self)(self.seconds, self._cancelled)
+        return self._step(self.seconds)
+
+    def _step(self, seconds: float) -> Self:
+        step = type(self)(seconds, self._cancelled)
+        step._work = self._work
+        return step
 
     def check(self) -> None:
         if self.is_over:

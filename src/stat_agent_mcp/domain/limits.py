@@ -74,6 +74,14 @@ class Scope:
 
 
 @dataclass(frozen=True)
+class EngineLimits:
+    """For an engine that runs in our own process."""
+
+    memory_mb: int = 2000
+    temp_disk_mb: int = 20_000
+
+
+@dataclass(frozen=True)
 class RowLimits:
     default: int = 1000
     hard: int = 10_000

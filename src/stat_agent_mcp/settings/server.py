@@ -10,6 +10,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from stat_agent_mcp.adapters.sql.engines import declared_engines
 from stat_agent_mcp.adapters.tools.tool import TOOLSETS
 from stat_agent_mcp.domain.errors import invalid_request
+from stat_agent_mcp.domain.limits import EngineLimits
 from stat_agent_mcp.settings.fields import CommaSeparated, missing_extra
 from stat_agent_mcp.settings.language_model import LanguageModelOptions
 from stat_agent_mcp.settings.source import SourceOptions
@@ -28,6 +29,8 @@ class Settings(
     hard_row_limit: int = Field(10_000, gt=0, le=10_000_000)
     timeout_seconds: float = Field(45, gt=0, le=86_400)
     max_concurrent_calls: int = Field(64, gt=0, le=1024)
+    engine_memory_mb: int = Field(EngineLimits.memory_mb, ge=32, le=10**9)
+    engine_temp_disk_mb: int = Field(EngineLimits.temp_disk_mb, ge=0, le=10**9)
     toolsets: CommaSeparated = ("core",)
     query_warn_cost: float = Field(1e6, gt=0)
     query_reject_cost: float = Field(1e8, gt=0)

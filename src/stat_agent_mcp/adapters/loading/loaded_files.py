@@ -14,6 +14,7 @@ from stat_agent_mcp.adapters.sql.engines.duckdb.files import FilesEngine
 from stat_agent_mcp.adapters.sql.repository import SqlRepository
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError, invalid_request, unreadable_source
+from stat_agent_mcp.domain.limits import EngineLimits
 from stat_agent_mcp.domain.tables import Table
 from stat_agent_mcp.domain.values import quoted
 
@@ -28,13 +29,19 @@ class LoadedFile:
 
 
 class LoadedFiles:
-    def __init__(self, folder: str | None, source_engine: str, source: str) -> None:
+    def __init__(
+        self,
+        folder: str | None,
+        source_engine: str,
+        source: str,
+        limits: EngineLimits | None = None,
+    ) -> None:
         self._folder = folder
         self._loaded: dict[str, LoadedFile] = {}
         self.joins_source = source_engine == "files"
         """Whether the source's tables are files too, so that one query can read both."""
         self._source = Path(source).absolute()
-        self.repository = SqlRepository(FilesEngine(self._files))
+        self.repository = SqlRepository(FilesEngine(self._files, limits))
 
     @property
     def tables(self) -> dict[str, LoadedFile]:

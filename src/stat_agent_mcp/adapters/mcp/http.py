@@ -17,6 +17,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from stat_agent_mcp.adapters.mcp.admin import AdminRoutes
+from stat_agent_mcp.adapters.mcp.departures import NoteDepartures
 
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 _SHUTDOWN_SECONDS = 5
@@ -41,7 +42,7 @@ class HttpTransport:
                 *self.admin.routes(),
             ],
         )
-        return RequireBearerToken(app, self.token, public_paths={"/health"})
+        return RequireBearerToken(NoteDepartures(app), self.token, public_paths={"/health"})
 
     def serve(self) -> None:
         # uvicorn raises the signal again once it has drained, which would skip our clean-up.

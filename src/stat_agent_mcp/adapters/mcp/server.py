@@ -18,7 +18,9 @@ from mcp.server import Server, ServerRequestContext
 from stat_agent_mcp import __version__
 from stat_agent_mcp.adapters.mcp import guidance
 from stat_agent_mcp.adapters.mcp.calls import Calls
+from stat_agent_mcp.adapters.mcp.departures import cancel_if_client_leaves
 from stat_agent_mcp.adapters.tools.toolbox import Toolbox
+from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.libraries import warm_up
 from stat_agent_mcp.domain.wire.replies import Reply
 
@@ -60,10 +62,12 @@ class _Tools:
     async def call_tool(
         self, context: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        async with anyio.create_task_group() as heartbeat:
-            heartbeat.start_soon(report_progress, context)
+        reply = Reply.failure(StatError(Code.TIMEOUT, "The call was cancelled."))
+        async with anyio.create_task_group() as beside:
+            beside.start_soon(report_progress, context)
+            beside.start_soon(cancel_if_client_leaves, context.request, beside.cancel_scope)
             reply = await self._calls.run(params.name, params.arguments or {})
-            heartbeat.cancel_scope.cancel()
+            beside.cancel_scope.cancel()
         return types.CallToolResult(
             content=list(_content(reply)), structured_content=reply.body, is_error=reply.is_error
         )

@@ -7,6 +7,7 @@ from stat_agent_mcp.domain.errors import Code, StatError, connection_failure, in
 from stat_agent_mcp.domain.queries import invalid, unsafe
 
 _LONGEST_REASON = 400
+NO_SPACE = re.compile(r"no space left|disk quota|not enough space on the disk", re.IGNORECASE)
 
 
 class StatementError(StatError):
@@ -30,6 +31,31 @@ class StatementError(StatError):
             "a column that is named like a secret. Check the query's casts and arithmetic, or run "
             "it without that column, and without *, to see the reason."
         )
+
+
+def file_changed(what: str = "The database file") -> StatError:
+    return connection_failure(
+        f"{what} changed while it was being read. Try again when it has been written in full."
+    )
+
+
+def disk_full(engine: str) -> StatError:
+    return connection_failure(
+        f"The disk that {engine} uses for temporary files is full. Try again when other calls have "
+        "ended or space has been freed, or narrow the rows."
+    )
+
+
+def over_limit(what: str, setting: str) -> StatError:
+    return StatError(
+        Code.QUERY_TOO_COSTLY,
+        f"The engine needs more {what} for this than {setting} allows. Read fewer rows or columns, "
+        "or have the operator raise that setting.",
+    )
+
+
+def out_of_memory() -> StatError:
+    return over_limit("memory", "STAT_MCP_ENGINE_MEMORY_MB")
 
 
 def unreachable(engine: str) -> StatError:

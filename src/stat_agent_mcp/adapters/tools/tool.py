@@ -71,6 +71,8 @@ class Tool(Generic[Request, Result]):
     """What it does to workspaces, jobs or files. Of these, only adding cannot be repeated."""
     runs_in: Literal["server", "either", "workspace"] = "either"
     """Where it can run while the workspace toolset is on."""
+    answers_in_overload: bool = False
+    """Such a tool reads no data and is how a caller relieves the server, so it has its own slots."""
 
     def __post_init__(self) -> None:
         if "receipt" in self.result.model_fields and not self.issues_receipts:

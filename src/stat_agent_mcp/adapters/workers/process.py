@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from stat_agent_mcp.adapters.orphans import OutsideWork, Stop, reporting_to
 from stat_agent_mcp.adapters.scratch import scratch_folder
 from stat_agent_mcp.adapters.telemetry.steps import Step, current_sink, sending_to, timed
 from stat_agent_mcp.adapters.tools.toolbox import Toolbox
@@ -33,6 +34,7 @@ class ProcessWorker:
         """`build` is pickled, and gives the new process its toolbox."""
         context = multiprocessing.get_context("spawn")
         self._is_ready = False
+        self._outside: dict[str, Stop] = {}
         try:
             self._pipe, theirs = context.Pipe()
             # Ours to remove, since a worker that is killed cannot.
@@ -62,18 +64,18 @@ class ProcessWorker:
 
     def _exchange(self, call: Call, deadline: Deadline) -> tuple[Reply, list[Step]]:
         try:
-            if not self._is_ready and not self._has_message_by(deadline):
+            self._is_ready = self._is_ready or self._message_by(deadline) == READY
+            if not self._is_ready:
                 return Reply.failure(deadline.error()), []  # Slow to start is not stuck.
-            self._is_ready = self._is_ready or self._pipe.recv() == READY
             self._pipe.send((call, deadline.seconds, deadline.remaining, bool(current_sink())))
-            if not self._has_message_by(deadline):
-                if deadline.is_cancelled:
-                    self._pipe.send(CANCEL)
-                if not self._pipe.poll(_GRACE_SECONDS):
-                    raise WorkerLostError
-            answer: tuple[Reply, list[Step]] = self._pipe.recv()
+            answer: tuple[Reply, list[Step]] | None = self._message_by(deadline)
+            if answer is None and deadline.is_cancelled:
+                self._pipe.send(CANCEL)
+            answer = answer or self._message_by(Deadline(_GRACE_SECONDS))
         except (EOFError, OSError) as error:
             raise WorkerLostError from error
+        if answer is None:
+            raise WorkerLostError
         return answer
 
     def stop(self) -> None:
@@ -81,13 +83,22 @@ class ProcessWorker:
             self._pipe.close()
         self._process.kill()
         self._process.join()
+        while self._outside:
+            self._outside.popitem()[1]()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
-    def _has_message_by(self, deadline: Deadline) -> bool:
+    def _message_by(self, deadline: Deadline) -> Any:
+        """The next, or None. Those about work in a database are only noted."""
         while not deadline.is_over:
-            if self._pipe.poll(_POLL_SECONDS):
-                return True
-        return False
+            if not self._pipe.poll(_POLL_SECONDS):
+                continue
+            if not isinstance(message := self._pipe.recv(), OutsideWork):
+                return message
+            if message.stop:
+                self._outside[message.id] = message.stop
+            else:
+                self._outside.pop(message.id, None)
+        return None
 
 
 def serve(pipe: Any, build: Build, scratch: str) -> None:
@@ -100,7 +111,8 @@ def serve(pipe: Any, build: Build, scratch: str) -> None:
 
     def answer(call: Call, deadline: Deadline, is_traced: bool) -> None:
         steps: list[Step] = []  # The server exports them, since we may be killed at any time.
-        with suppress(OSError), sending_to(steps.append if is_traced else None):
+        sink = steps.append if is_traced else None
+        with suppress(OSError), sending_to(sink), reporting_to(pipe.send):
             pipe.send((toolbox.call(call.tool, call.arguments, deadline), steps))
 
     # However the server ends, even by SIGKILL, its end of the pipe closes.

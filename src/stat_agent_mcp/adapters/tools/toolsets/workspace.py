@@ -96,6 +96,7 @@ TOOLS: list[AnyTool] = [
         request=JobRequest,
         result=JobReport,
         runs_in="server",
+        answers_in_overload=True,
     ),
     Tool(
         name="cancel_job",
@@ -105,5 +106,6 @@ TOOLS: list[AnyTool] = [
         result=JobReport,
         changes="discards",
         runs_in="server",
+        answers_in_overload=True,
     ),
 ]

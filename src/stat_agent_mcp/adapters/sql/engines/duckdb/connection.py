@@ -15,12 +15,19 @@ from stat_agent_mcp.adapters.scratch import scratch_folder
 from stat_agent_mcp.adapters.sql.engines.duckdb import GRAMMAR
 from stat_agent_mcp.adapters.sql.engines.duckdb.bounding import bounded
 from stat_agent_mcp.adapters.sql.engines.duckdb.dialect import kind_of
-from stat_agent_mcp.adapters.sql.faults import StatementError
+from stat_agent_mcp.adapters.sql.faults import (
+    NO_SPACE,
+    StatementError,
+    disk_full,
+    out_of_memory,
+    over_limit,
+)
 from stat_agent_mcp.adapters.sql.querying import Opened, Querying, either
 from stat_agent_mcp.adapters.sql.session import Record, Session
 from stat_agent_mcp.adapters.sql.statements import Relation, nested
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import connection_failure
+from stat_agent_mcp.domain.errors import StatError, connection_failure
+from stat_agent_mcp.domain.limits import EngineLimits
 from stat_agent_mcp.domain.queries import CostlyStep, Query, QueryPlan, unsafe
 from stat_agent_mcp.domain.tables import Column
 
@@ -35,15 +42,17 @@ _WRITING = re.compile(r"INSERT|UPDATE|DELETE|MERGE|COPY|CREATE|DROP|ALTER|ATTACH
 _PAIRING = {"CROSS_PRODUCT", "NESTED_LOOP_JOIN", "BLOCKWISE_NL_JOIN"}
 
 
-def settings() -> dict[str, Any]:
+def settings(limits: EngineLimits | None = None) -> dict[str, Any]:
     """By default DuckDB downloads extensions, and spills beside the data."""
+    limits = limits or EngineLimits()
     return {
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
         "preserve_insertion_order": True,
         "python_enable_replacements": False,
+        "memory_limit": f"{limits.memory_mb}MB",
+        "max_temp_directory_size": f"{limits.temp_disk_mb}MB",
         "enable_external_file_cache": False,
-        "memory_limit": "2GB",
         "temp_directory": str(_spill_folder() / uuid.uuid4().hex),
     }
 
@@ -99,6 +108,8 @@ def explained(deadline: Deadline) -> Iterator[None]:
     except duckdb.Error as error:
         if deadline.is_over:
             raise deadline.error() from error
+        if refusal := _lack_of_room(error):
+            raise refusal from error
         if isinstance(error, duckdb.IOException) and "lock" in str(error).lower():
             raise connection_failure(
                 "Another program has the DuckDB file open for writing. Close it there and try "
@@ -106,6 +117,15 @@ def explained(deadline: Deadline) -> Iterator[None]:
             ) from error
         reason = _PATH.sub("(the file)", str(error).partition("\n\nLINE")[0])
         raise StatementError("DuckDB", reason) from error
+
+
+def _lack_of_room(error: duckdb.Error) -> StatError | None:
+    if isinstance(error, duckdb.OutOfMemoryException):
+        if "max_temp_directory_size" in str(error):
+            return over_limit("temporary disk", "STAT_MCP_ENGINE_TEMP_DISK_MB")
+        return out_of_memory()
+    is_full = isinstance(error, duckdb.IOException) and NO_SPACE.search(str(error))
+    return disk_full("DuckDB") if is_full else None
 
 
 def running_totals(statement: str, by: str, totals: Mapping[str, str]) -> Relation:

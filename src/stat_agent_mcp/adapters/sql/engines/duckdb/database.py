@@ -15,9 +15,11 @@ from stat_agent_mcp.adapters.sql.engines.duckdb.connection import (
     settings,
 )
 from stat_agent_mcp.adapters.sql.engines.duckdb.dialect import DuckDbDialect, kind_of
+from stat_agent_mcp.adapters.sql.file_changes import blaming_changes, unchanged
 from stat_agent_mcp.adapters.sql.session import CatalogEntry, Record, SchemaSession, short
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import connection_failure
+from stat_agent_mcp.domain.limits import EngineLimits
 from stat_agent_mcp.domain.links import Links
 from stat_agent_mcp.domain.tables import Column, Table
 
@@ -48,9 +50,11 @@ _INDEXES = f"""
 class DuckDbEngine:
     name = "duckdb"
 
-    def __init__(self, path: str | Path, schemas: Sequence[str] = ()) -> None:
+    def __init__(
+        self, path: str | Path, schemas: Sequence[str] = (), limits: EngineLimits | None = None
+    ) -> None:
         self._path = Path(path).absolute()
-        self._schemas = schemas
+        self._schemas, self._limits = schemas, limits
 
     @contextmanager
     def connect(self, deadline: Deadline) -> Iterator["DatabaseSession"]:
@@ -59,12 +63,17 @@ class DuckDbEngine:
                 "The database file is missing. Put it back, or correct the configured path."
             )
         # Attached to an instance of its own, since DuckDB shares one among all who open a path.
-        with explained(deadline), closing(duckdb.connect(config=settings())) as connection:
-            connection.execute(
-                f"ATTACH {path_literal(self._path)} AS source (TYPE duckdb, READ_ONLY)"
-            )
+        with (
+            explained(deadline),
+            closing(duckdb.connect(config=settings(self._limits))) as connection,
+        ):
+            with blaming_changes(self._path, lambda error: "lock" not in str(error).lower()):
+                connection.execute(
+                    f"ATTACH {path_literal(self._path)} AS source (TYPE duckdb, READ_ONLY)"
+                )
             connection.execute("USE source; SET TimeZone = 'UTC'")
-            yield DatabaseSession(connection, deadline, self._schemas)
+            with unchanged(self._path):  # From here DuckDB's lock keeps proper writers out.
+                yield DatabaseSession(connection, deadline, self._schemas)
 
     def write_access(self, deadline: Deadline) -> list[str]:
         return []  # There are no accounts, and the file is opened read-only.

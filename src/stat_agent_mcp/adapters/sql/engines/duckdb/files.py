@@ -26,6 +26,7 @@ from stat_agent_mcp.adapters.sql.session import short
 from stat_agent_mcp.adapters.sql.statements import Relation
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import connection_failure
+from stat_agent_mcp.domain.limits import EngineLimits
 from stat_agent_mcp.domain.tables import Column, Table, TableEntry
 
 _PLACE = ("file_row_number", "file_index")
@@ -35,18 +36,19 @@ FindTables = Callable[[], Mapping[str, FileTable]]
 class FilesEngine:
     name = "files"
 
-    def __init__(self, find: FindTables) -> None:
-        self._find = find
+    def __init__(self, find: FindTables, limits: EngineLimits | None = None) -> None:
+        self._find, self._limits = find, limits
         self._preparer = Preparer()
 
     @classmethod
-    def at(cls, location: str | Path) -> Self:
-        return cls(partial(find_tables, Path(location).absolute()))
+    def at(cls, location: str | Path, limits: EngineLimits | None = None) -> Self:
+        return cls(partial(find_tables, Path(location).absolute()), limits)
 
     @contextmanager
     def connect(self, deadline: Deadline) -> Iterator["FilesSession"]:
         with explained(deadline):
-            session = FilesSession(_instance().cursor(), deadline, self._find, self._preparer)
+            cursor = _instance(self._limits).cursor()
+            session = FilesSession(cursor, deadline, self._find, self._preparer, self._limits)
             try:
                 yield session
             finally:
@@ -62,10 +64,15 @@ class FilesSession(DuckDbSession):
     dialect = ParquetDialect()
 
     def __init__(
-        self, connection: Connection, deadline: Deadline, find: FindTables, preparer: Preparer
+        self,
+        connection: Connection,
+        deadline: Deadline,
+        find: FindTables,
+        preparer: Preparer,
+        limits: EngineLimits | None = None,
     ) -> None:
         super().__init__(connection, deadline)
-        self._find, self._preparer = find, preparer
+        self._find, self._preparer, self._limits = find, preparer, limits
         self._opened: dict[str, Prepared] = {}
         self._stamps: dict[Path, object] = {}
         self._reading = ExitStack()
@@ -99,7 +106,8 @@ class FilesSession(DuckDbSession):
 
     def lock_down(self, tables: Collection[str]) -> Iterable[str]:
         self.connection.close()
-        self.connection = _new_instance()  # Locking the shared one would lock every call out.
+        # Locking the shared one would lock every call out.
+        self.connection = _new_instance(self._limits)
         described = [self.describe(name) for name in sorted(tables)]
         paths = [str(path) for name in tables for path in self._opened[name].files]
         allowed = ", ".join(path_literal(x) for path in paths for x in {path, glob.escape(path)})
@@ -156,15 +164,15 @@ class FilesSession(DuckDbSession):
 
 
 @cache
-def _instance() -> Connection:
+def _instance(limits: EngineLimits | None) -> Connection:
     """Shared, since one takes long to start. Each call's views are private to its cursor."""
-    return _new_instance()
+    return _new_instance(limits)
 
 
-def _new_instance() -> Connection:
+def _new_instance(limits: EngineLimits | None) -> Connection:
     # Prefetching is for remote files, and on local ones only costs time and memory.
     options = "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL disable_parquet_prefetching = true"
-    return duckdb.connect(config=settings()).execute(options)
+    return duckdb.connect(config=settings(limits)).execute(options)
 
 
 def _stamp(path: Path) -> object:

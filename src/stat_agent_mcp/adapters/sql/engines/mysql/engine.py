@@ -11,11 +11,13 @@ from urllib.parse import parse_qsl, unquote, unquote_to_bytes, urlsplit
 import pymysql
 from pymysql.cursors import SSCursor
 
+from stat_agent_mcp.adapters.orphans import stopped_if_killed
 from stat_agent_mcp.adapters.sql import faults
 from stat_agent_mcp.adapters.sql.engines.mysql.dialect import MySqlDialect, kind_of
 from stat_agent_mcp.adapters.sql.engines.mysql.querying import MySqlQuerying
 from stat_agent_mcp.adapters.sql.session import CatalogEntry, Record, SchemaSession, short
 from stat_agent_mcp.adapters.sql.statements import Relation, bound
+from stat_agent_mcp.adapters.watchdog import hanging_up_after
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import StatError
 from stat_agent_mcp.domain.links import Links
@@ -47,6 +49,7 @@ _ENGINE = "MySQL"
 _CONNECT_SECONDS, _GRACE_SECONDS = 10, 2
 _URL_OPTIONS = {"unix_socket", "ssl_ca", "ssl_cert", "ssl_key"}
 _READ_PRIVILEGES = {"USAGE", "SELECT", "SHOW VIEW", "SHOW DATABASES"}
+_FULL_ERRORS, _WRITE_ERRORS = {1021, 1114}, {1, 3, 1004, 1005, 1026, 1030}
 _LOGIN_ERRORS = {1044, 1045, 1049, 1130, 1698}
 _DROPPED_ERRORS = {1040, 1053, 1317, 1927}
 _OUT_OF_RANGE, _FIRST_CLIENT_ERROR, _LAST_CLIENT_ERROR = 1690, 2000, 2999
@@ -116,7 +119,12 @@ class MySqlEngine:
     def connect(self, deadline: Deadline) -> Iterator[MySqlSession]:
         connect = partial(self._open, deadline)
         try:
-            with closing(connect()) as connection:
+            with (
+                closing(connect()) as connection,
+                hanging_up_after(deadline, connection._sock.fileno()),
+                # Unlike PostgreSQL, the server does not notice in mid-query that we have gone.
+                stopped_if_killed(partial(self._kill, connection.thread_id())),
+            ):
                 session = MySqlSession(connect, connection, deadline, self._schemas)
                 for statement in _opening(deadline.remaining, is_mariadb=session.is_mariadb):
                     connection.query(statement)
@@ -134,6 +142,10 @@ class MySqlEngine:
             if beyond_reading := sorted(held - _READ_PRIVILEGES):
                 ways.append(f"the account has {', '.join(beyond_reading)} on {found[2]}")
         return ways
+
+    def _kill(self, connection_id: int) -> None:
+        with suppress(StatError, pymysql.Error, OSError), closing(self._open(Deadline(0))) as other:
+            other.query(f"KILL CONNECTION {int(connection_id)}")
 
     def _open(self, deadline: Deadline) -> Any:
         seconds = deadline.remaining + _GRACE_SECONDS
@@ -193,6 +205,8 @@ def _explained(error: Exception) -> StatError:
         return out_of_range()
     if number in _LOGIN_ERRORS:
         return faults.login_refused(_ENGINE)
+    if number in _FULL_ERRORS or (number in _WRITE_ERRORS and faults.NO_SPACE.search(str(error))):
+        return faults.disk_full(_ENGINE)
     if number in {0, *_DROPPED_ERRORS} or _FIRST_CLIENT_ERROR <= number <= _LAST_CLIENT_ERROR:
         return faults.unreachable(_ENGINE)
     return faults.StatementError(_ENGINE, re.sub(r" to user '.*?'@'.*?'", "", error.args[1]))

@@ -17,6 +17,7 @@ from stat_agent_mcp.adapters.sql.engines.postgres.dialect import PostgresDialect
 from stat_agent_mcp.adapters.sql.engines.postgres.querying import PostgresQuerying
 from stat_agent_mcp.adapters.sql.session import CatalogEntry, Record, SchemaSession, short
 from stat_agent_mcp.adapters.sql.statements import Relation
+from stat_agent_mcp.adapters.watchdog import hanging_up_after
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import StatError, connection_failure
 from stat_agent_mcp.domain.links import Links
@@ -160,7 +161,10 @@ class PostgresEngine:
     @contextmanager
     def connect(self, deadline: Deadline) -> Iterator[PostgresSession]:
         try:
-            with closing(self._open(deadline)) as connection:
+            with (
+                closing(self._open(deadline)) as connection,
+                hanging_up_after(deadline, connection.fileno()),
+            ):
                 milliseconds = math.ceil(1000 * deadline.remaining) + 1
                 with suppress(psycopg.DataError, psycopg.ProgrammingError):  # Not every server can.
                     # So that the query ends even if this process is killed.
@@ -213,6 +217,10 @@ def _explained(error: psycopg.Error) -> StatError:
     state = error.sqlstate or ""
     if state == "22003" and "flow" in str(error):  # A double's overflow or underflow.
         return out_of_range()
+    if state == "53100":
+        return faults.disk_full(_ENGINE)
+    if state == "53400" and "temp_file_limit" in str(error):
+        return faults.over_limit("temporary disk", "PostgreSQL's temp_file_limit")
     if state[:2] in {"40", "53", "55", "57"} and state not in {"55000", "57P01"}:
         return connection_failure(
             f"{_ENGINE} gave up on the statement: {error.diag.message_primary}. Try again."

@@ -40,6 +40,10 @@ class SparkEngine:
             yield self._session(deadline)
         except (PySparkException, grpc.RpcError) as error:
             condition = error.getCondition() if isinstance(error, PySparkException) else None
+            if condition == "FAILED_READ_FILE.FILE_NOT_EXIST":
+                raise faults.file_changed("A file of the table") from None
+            if not isinstance(error, AnalysisException) and faults.NO_SPACE.search(str(error)):
+                raise faults.disk_full(_ENGINE) from None
             if isinstance(error, AnalysisException) or not _is_about_connecting(condition):
                 raise faults.StatementError(_ENGINE, _reason(error, condition)) from None
             raise faults.unreachable(_ENGINE) from None

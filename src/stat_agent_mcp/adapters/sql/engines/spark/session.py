@@ -53,7 +53,10 @@ class Cluster:
         answer = _started(tagged)
         while not wait([answer], _POLL_SECONDS).done:
             if self.deadline.is_over:
-                wait([_started(lambda: self._cancel(answer))], _CANCEL_SECONDS)
+                cancelling = _started(lambda: self._cancel(answer))
+                self.deadline.add_work(answer)
+                self.deadline.add_work(cancelling)
+                wait([cancelling], _CANCEL_SECONDS)
                 raise self.deadline.error()
         return answer.result()
 

@@ -21,7 +21,8 @@ from stat_agent_mcp.adapters.sql.engines.sqlite.dialect import (
     shorten,
 )
 from stat_agent_mcp.adapters.sql.engines.sqlite.querying import SqliteQuerying
-from stat_agent_mcp.adapters.sql.faults import StatementError
+from stat_agent_mcp.adapters.sql.faults import StatementError, disk_full, out_of_memory
+from stat_agent_mcp.adapters.sql.file_changes import blaming_changes, unchanged
 from stat_agent_mcp.adapters.sql.session import Record, Session, is_drawn
 from stat_agent_mcp.adapters.sql.statements import (
     TRUE,
@@ -33,7 +34,7 @@ from stat_agent_mcp.adapters.sql.statements import (
 )
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import StatError, connection_failure, unreadable_source
-from stat_agent_mcp.domain.limits import Scope
+from stat_agent_mcp.domain.limits import EngineLimits, Scope
 from stat_agent_mcp.domain.links import Links
 from stat_agent_mcp.domain.tables import Column, Table, TableEntry
 
@@ -62,8 +63,14 @@ _SMALLEST_FILE_FOR_THREADS = 4_000_000
 class SqliteSession(Session):
     dialect = SqliteDialect()
 
-    def __init__(self, connections: Sequence[sqlite3.Connection], deadline: Deadline) -> None:
+    def __init__(
+        self,
+        connections: Sequence[sqlite3.Connection],
+        deadline: Deadline,
+        limits: EngineLimits | None = None,
+    ) -> None:
         super().__init__(deadline)
+        self._limits = limits or EngineLimits()
         self._connections = connections
         self._rowids: dict[str, str] = {}
         [(encoding,)] = self.execute("PRAGMA encoding")
@@ -106,7 +113,7 @@ class SqliteSession(Session):
         return Links.of(list(self.execute(_FOREIGN_KEYS, [name])), self.execute(_INDEXES, [name]))
 
     def queries(self) -> SqliteQuerying:
-        return SqliteQuerying(self, self._connections[0])
+        return SqliteQuerying(self, self._connections[0], self._limits.memory_mb)
 
     def interrupt(self) -> None:
         for connection in self._connections:
@@ -213,14 +220,21 @@ def _named(parameters: Sequence[object]) -> dict[str, Any]:
 class SqliteEngine:
     name = "sqlite"
 
-    def __init__(self, path: str | Path) -> None:
+    def __init__(self, path: str | Path, limits: EngineLimits | None = None) -> None:
+        self._limits = limits
         self._path = Path(path).expanduser().absolute()
 
     @contextmanager
     def connect(self, deadline: Deadline) -> Iterator[SqliteSession]:
         try:
-            with ExitStack() as stack:
-                yield SqliteSession(self._snapshot(stack, deadline), deadline)
+            with blaming_changes(self._path, _looks_corrupt), ExitStack() as stack:
+                connections = self._snapshot(stack, deadline)
+                # Outside WAL mode our lock keeps writers out, so any change is from under it.
+                if connections[0].execute("PRAGMA journal_mode").fetchone() != ("wal",):
+                    stack.enter_context(unchanged(self._path))
+                yield SqliteSession(connections, deadline, self._limits)
+        except MemoryError as error:  # Python's name for SQLITE_NOMEM.
+            raise out_of_memory() from error
         except sqlite3.Error as error:
             raise (deadline.error() if deadline.is_over else self._explained(error)) from error
 
@@ -263,6 +277,12 @@ class SqliteEngine:
 
     def _explained(self, error: sqlite3.Error) -> StatError:
         name = getattr(error, "sqlite_errorname", "")
+        if name == "SQLITE_FULL":
+            return disk_full("SQLite")
+        if name == "SQLITE_TOOBIG":
+            return StatementError(
+                "SQLite", "a value is too large. Leave out its column, or take a part with substr()"
+            )
         if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
             return connection_failure(
                 "The database is locked by a writer. Try again when its transaction has ended, or "
@@ -273,12 +293,17 @@ class SqliteEngine:
                 "The file is not a SQLite database, or is corrupt or encrypted. If it is a data "
                 "file, give it its format's ending, such as .csv; else restore it from a backup."
             )
-        if name.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_IOERR", "SQLITE_FULL")):
+        if name.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_IOERR")):
             return connection_failure(
                 "The database file cannot be read. Check its permissions and the free disk space; "
                 "a database in WAL mode also needs a folder that can hold its -shm file."
             )
         return StatementError("SQLite", error)
+
+
+def _looks_corrupt(error: Exception) -> bool:
+    name = getattr(error, "sqlite_errorname", "")
+    return name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_IOERR_SHORT_READ"))
 
 
 def _data_version(connection: sqlite3.Connection) -> int:

@@ -7,6 +7,8 @@ from contextlib import closing, contextmanager
 
 from stat_agent_mcp.adapters.sql.engines.sqlite import GRAMMAR
 from stat_agent_mcp.adapters.sql.querying import LONGEST_CELL, Opened, Querying
+from stat_agent_mcp.adapters.sql.session import Session
+from stat_agent_mcp.domain.limits import EngineLimits
 from stat_agent_mcp.domain.queries import CostlyStep, Query, QueryPlan
 from stat_agent_mcp.domain.tables import Column, Kind
 
@@ -18,12 +20,23 @@ _FORBIDDEN_FUNCTIONS = {"load_extension", "fts3_tokenizer"}
 class SqliteQuerying(Querying[sqlite3.Connection]):
     grammar = GRAMMAR
 
+    def __init__(
+        self,
+        session: Session,
+        connection: sqlite3.Connection,
+        memory_mb: int = EngineLimits.memory_mb,
+    ) -> None:
+        super().__init__(session, connection)
+        self._memory_mb = memory_mb
+
     def _confine(self, query: Query) -> Iterable[str]:
         # A virtual table's first use sets it up, which the authorizer would take for a write.
         self._connection.set_authorizer(None)
         self._connection.execute("SELECT 1 FROM json_each('[]'), json_tree('[]')").fetchall()
         for name in query.tables:
             self._connection.execute(f"SELECT 1 FROM {self.session.qualified(name)} LIMIT 0")
+        # This one holds for the whole process, so it is not set until a caller's SQL needs it.
+        self._connection.execute(f"PRAGMA hard_heap_limit = {self._memory_mb * 10**6}").fetchall()
         self._connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _LONGEST_VALUE)
         self._connection.set_authorizer(_only_reading)
         return ()
