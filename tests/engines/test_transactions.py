@@ -19,7 +19,8 @@ STORES = ["postgres", "mysql"]
 SERVICES = Path(__file__).parents[2] / ".ci" / "services"
 ENDLESS = {
     "postgres": "CREATE VIEW endless AS SELECT 1 AS y FROM pg_sleep(3600)",
-    "mysql": "CREATE VIEW endless AS SELECT max(seq % 7) AS y FROM seq_1_to_1000000000000",
+    "mysql": "CREATE VIEW endless AS WITH RECURSIVE n AS (SELECT 1 AS x UNION ALL SELECT x + 1 "
+    "FROM n WHERE x < 999) SELECT max((a.x + b.x + c.x + d.x) % 7) AS y FROM n a, n b, n c, n d",
 }
 RUNNING = {
     "postgres": "SELECT query FROM pg_stat_activity WHERE state = 'active'",
@@ -87,13 +88,14 @@ def test_cancelling_a_call_stops_its_statement_on_the_server(database):
 
 
 @pytest.fixture
-def private_server(engine):
+def private_server(engine, store):
     """Starts or stops a server of this test's own, and gives its URL."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder).chmod(0o755)  # PostgreSQL may run as another user.
 
         def service(action):
-            name, settings = {"mysql": "mariadb"}.get(engine, engine), {"SERVICES_DIR": folder}
+            name = "mariadb" if engine == "mysql" and store.is_mariadb else engine
+            settings = {"SERVICES_DIR": folder}
             done = subprocess.run(
                 [SERVICES, action, name], env=os.environ | settings, capture_output=True, text=True
             )

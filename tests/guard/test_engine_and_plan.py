@@ -93,7 +93,7 @@ def test_a_join_without_a_key_gets_a_hint_and_one_with_a_key_does_not(store):
     )
 
     assert "Join on a key" in pairing["hints"][0]
-    assert keyed["verdict"] == "ok" or "MySql" in type(store).__name__  # It has no hash join.
+    assert keyed["verdict"] == "ok" or getattr(store, "is_mariadb", False)  # It has no hash join.
     assert str(store.folder) not in "".join(keyed["plan"])
 
 

@@ -81,9 +81,8 @@ def writable(grammar, store_named):
 def test_an_admitted_statement_changes_nothing(grammar, store_named):
     execute, read = writable(grammar, store_named)
     errors = (sqlite3.Error, duckdb.Error, psycopg.Error, pymysql.Error)
-    execute(
-        "CREATE TABLE t AS SELECT 1 AS x" + ("" if grammar == "sqlite" else "; CREATE SEQUENCE s")
-    )
+    has_sequences = store_named(grammar).is_mariadb if grammar == "mysql" else grammar != "sqlite"
+    execute("CREATE TABLE t AS SELECT 1 AS x" + ("; CREATE SEQUENCE s" if has_sequences else ""))
     outcomes = Counter()
 
     @settings(max_examples=400)
@@ -104,5 +103,5 @@ def test_an_admitted_statement_changes_nothing(grammar, store_named):
     check()
 
     assert min(outcomes["ran"], outcomes["refused"]) > 10
-    if grammar != "sqlite":
+    if has_sequences:
         assert read(f"SELECT nextval({'s' if grammar == 'mysql' else repr('s')})")[0][0] == 1

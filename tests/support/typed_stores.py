@@ -118,6 +118,7 @@ class MySqlStore(Store):
         self.url = server_url("TEST_MYSQL_URL", "mariadb")
         options = dict(parse_qsl(urlsplit(self.url).query))
         self.admin = pymysql.connect(user="root", autocommit=True, **options).cursor()
+        self.is_mariadb = "MariaDB" in self.admin.connection.get_server_info()
         self._schemas = []
 
     def new_schema(self):

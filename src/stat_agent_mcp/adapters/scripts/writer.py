@@ -30,6 +30,8 @@ LOADERS = {
 
 def write_script(receipts: Sequence[Receipt]) -> str:
     loaders = sorted({LOADERS[_engine(receipt)] for receipt in receipts})
+    # An engine and its script open a source by the same code.
+    loaders = [x for own in loaders for x in (own.with_name("address.py"), own) if x.exists()]
     functions = [_function(f"result_{n}", receipt) for n, receipt in enumerate(receipts, 1)]
     analyses = sorted({ANALYSES[_analysis(receipt)] for receipt in receipts})
     calls = "".join(f"    result_{n}()\n" for n in range(1, len(receipts) + 1))

@@ -198,7 +198,7 @@ class TypedDialect(Dialect):
                 return Storage(value=text, is_null=is_null, is_text=TRUE, text=text)
 
     def _real(self, cell: str, column: Column) -> Storage:
-        if column.database_type.lower().partition("(")[0] == self.single_precision:
+        if re.split(r"[( ]", column.database_type.lower())[0] == self.single_precision:
             cell = self.widened(cell, column)
         double = self.double(cell)
         return Storage(

@@ -72,6 +72,22 @@ def login_refused(engine: str) -> StatError:
     )
 
 
+def wrong_option(fault: str) -> StatError:
+    return invalid_request(f"In the URL of STAT_MCP_SOURCE (or SOURCE), {fault}.")
+
+
+def unknown_option(url: str, name: str, advice: str) -> StatError | None:
+    """None where the name may be the end of a password that holds a stray ? or &."""
+    options = url.partition("?")[2]
+    if "@" in options or not re.fullmatch(r"[\w.-]{1,40}", name, re.ASCII):
+        return None
+    if re.search(f"password=.*&{re.escape(name)}=", options):
+        return wrong_option(
+            "an option after the password is unknown. Remove it, or write a password's & as %26"
+        )
+    return wrong_option(f"the option '{name}' is unknown. Remove it. {advice}".rstrip(". "))
+
+
 def malformed_url(example: str) -> StatError:
     return invalid_request(
         f"STAT_MCP_SOURCE (or SOURCE) is malformed. Write it like {example}, and percent-encode "

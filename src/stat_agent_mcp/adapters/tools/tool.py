@@ -72,7 +72,7 @@ class Tool(Generic[Request, Result]):
     runs_in: Literal["server", "either", "workspace"] = "either"
     """Where it can run while the workspace toolset is on."""
     answers_in_overload: bool = False
-    """Such a tool reads no data and is how a caller relieves the server, so it has its own slots."""
+    """It reads no data and is how a caller relieves the server, so it has slots of its own."""
 
     def __post_init__(self) -> None:
         if "receipt" in self.result.model_fields and not self.issues_receipts:

@@ -15,7 +15,7 @@ _KINDS = {
     r"date": Kind.DATE,
     r"datetime|timestamp": Kind.TIMESTAMP,
     r"time": Kind.DURATION,
-    r"(var)?binary|\w*blob|geometry\w*|(multi)?(point|linestring|polygon)": Kind.BYTES,
+    r"(var)?binary|\w*blob|vector|geom\w*|(multi)?(point|linestring|polygon)": Kind.BYTES,
 }
 
 

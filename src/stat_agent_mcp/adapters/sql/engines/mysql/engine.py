@@ -1,33 +1,47 @@
 """MySQL or MariaDB: a new connection and read-only snapshot for each call, and its catalogue."""
 
 import math
+import os
 import re
+import ssl
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from functools import partial
+from functools import cache, cached_property, partial
 from typing import Any
-from urllib.parse import parse_qsl, unquote, unquote_to_bytes, urlsplit
+from urllib.parse import urlsplit
 
 import pymysql
 from pymysql.cursors import SSCursor
 
 from stat_agent_mcp.adapters.orphans import stopped_if_killed
 from stat_agent_mcp.adapters.sql import faults
+from stat_agent_mcp.adapters.sql.engines.mysql import grouping
+from stat_agent_mcp.adapters.sql.engines.mysql.address import (
+    MYSQL_URL_OPTIONS,
+    SSL_MODES,
+    mysql_arguments,
+    mysql_url_options,
+    ssl_mode_of,
+)
 from stat_agent_mcp.adapters.sql.engines.mysql.dialect import MySqlDialect, kind_of
 from stat_agent_mcp.adapters.sql.engines.mysql.querying import MySqlQuerying
 from stat_agent_mcp.adapters.sql.session import CatalogEntry, Record, SchemaSession, short
 from stat_agent_mcp.adapters.sql.statements import Relation, bound
 from stat_agent_mcp.adapters.watchdog import hanging_up_after
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import StatError
-from stat_agent_mcp.domain.links import Links
+from stat_agent_mcp.domain.errors import StatError, connection_failure
+from stat_agent_mcp.domain.links import EXPRESSION, Links
 from stat_agent_mcp.domain.summarising.summaries import out_of_range
-from stat_agent_mcp.domain.tables import Column, Table
+from stat_agent_mcp.domain.tables import Column, Kind, Table
 
 _SYSTEM_SCHEMAS = {"information_schema", "mysql", "performance_schema", "sys"}
 _TABLES = """
     SELECT table_name, table_type, table_comment FROM information_schema.tables
     WHERE table_schema = %(p1)s AND table_type <> 'SEQUENCE'
+"""
+_READABLE_TABLES = """
+    SELECT DISTINCT CAST(table_name AS BINARY) FROM information_schema.columns
+    WHERE table_schema = %(p1)s AND privileges LIKE '%%select%%'
 """
 _OF_TABLE = "table_schema = %(p1)s AND table_name = %(p2)s"
 _PRIMARY_KEY = f"""
@@ -47,11 +61,12 @@ _INDEXES = f"""
 """
 _ENGINE = "MySQL"
 _CONNECT_SECONDS, _GRACE_SECONDS = 10, 2
-_URL_OPTIONS = {"unix_socket", "ssl_ca", "ssl_cert", "ssl_key"}
+_WIDE_SORT_BYTES = 2**27
 _READ_PRIVILEGES = {"USAGE", "SELECT", "SHOW VIEW", "SHOW DATABASES"}
 _FULL_ERRORS, _WRITE_ERRORS = {1021, 1114}, {1, 3, 1004, 1005, 1026, 1030}
 _LOGIN_ERRORS = {1044, 1045, 1049, 1130, 1698}
 _DROPPED_ERRORS = {1040, 1053, 1317, 1927}
+_OUT_OF_SORT_MEMORY, _NO_TLS, _TLS_IS_REQUIRED = 1038, 2026, 3159
 _OUT_OF_RANGE, _FIRST_CLIENT_ERROR, _LAST_CLIENT_ERROR = 1690, 2000, 2999
 
 
@@ -67,6 +82,12 @@ class MySqlSession(SchemaSession):
         self._connect, self._connection, self._schemas = connect, connection, schemas
         self.is_mariadb = "mariadb" in self.version().lower()
         self.dialect = MySqlDialect(is_mariadb=self.is_mariadb)
+        [(mode,)] = self.execute("SELECT @@sql_mode")
+        self._is_strict_about_groups = grouping.STRICT_MODE in mode
+
+    @cached_property
+    def grants(self) -> list[str]:
+        return [grant for (grant,) in self.execute("SHOW GRANTS")]
 
     def version(self) -> str:
         return str(self._connection.get_server_info()).removeprefix("5.5.5-")
@@ -74,15 +95,29 @@ class MySqlSession(SchemaSession):
     def read_catalog(self) -> Iterator[CatalogEntry]:
         [(current,)] = self.execute("SELECT database()")
         for schema in self._schemas or ([current] if current else self._every_schema()):
-            for name, kind, comment in self.execute(_TABLES, [schema]):
+            for name, kind, comment in self._readable_tables(schema):
                 table_type, said = ("view", None) if kind == "VIEW" else ("table", comment)
                 yield CatalogEntry(schema, name, table_type, said, schema == current)
 
     def describe(self, name: str) -> Table:
-        described = self.run(f"SHOW FULL COLUMNS FROM {self.qualified(name)}")
-        columns = tuple(Column(n, t, kind_of(t), short(said)) for n, t, *_, said in described)
+        columns = self._readable_columns(name)
+        if self._is_strict_about_groups and (objection := self.ungrouped_in_view(name)):
+            raise objection
         key = tuple(column for (column,) in self.execute(_PRIMARY_KEY, self.catalog[name].path))
+        if not set(key) <= {column.name for column in columns}:
+            key = ()  # Part of a key would not order the rows.
+        if not self.is_mariadb and any(map(_is_sorted_whole, columns)):
+            # The buffer is filled only as far as a sort needs.
+            self._connection.query(f"SET sort_buffer_size = {_WIDE_SORT_BYTES}")
         return Table(name, columns, key, order=key)
+
+    def ungrouped_in_view(self, name: str) -> pymysql.Error | None:
+        if self.catalog[name].table_type != "view":
+            return None
+        return self.ungrouped_in(f"SELECT 1 FROM {self.qualified(name)}")
+
+    def ungrouped_in(self, sql: str) -> pymysql.Error | None:
+        return grouping.ungrouped_in(self._connection, sql, is_mariadb=self.is_mariadb)
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> Iterator[Record]:
         with SSCursor(self._connection) as cursor:
@@ -92,7 +127,21 @@ class MySqlSession(SchemaSession):
     def links(self, name: str) -> Links:
         table = self.catalog[name].path
         keys = self.with_public_names(self.execute(_FOREIGN_KEYS, table))
-        return Links.of(keys, self.execute(_INDEXES, table))
+        links = Links.of(keys, self.execute(_INDEXES, table))
+
+        @cache
+        def readable(table: str) -> set[str]:
+            return {column.name for column in self._readable_columns(table)}
+
+        return Links(
+            [
+                key
+                for key in links.foreign_keys
+                if readable(name).issuperset(key.columns)
+                and readable(key.referenced_table).issuperset(key.referenced_columns)
+            ],
+            [x for x in links.indexes if readable(name) >= set(x.columns) - {EXPRESSION}],
+        )
 
     def queries(self) -> MySqlQuerying:
         return MySqlQuerying(self, self._connection)
@@ -104,6 +153,25 @@ class MySqlSession(SchemaSession):
         # If this fails, the server's own timeout is behind it.
         with suppress(StatError, pymysql.Error, OSError), closing(self._connect()) as other:
             other.query(f"KILL QUERY {int(self._connection.thread_id())}")
+
+    def _readable_tables(self, schema: str) -> list[Record]:
+        """The catalogue also lists what an account may only write to."""
+        tables = list(self.execute(_TABLES, [schema]))
+        whole = rf"GRANT (SELECT|ALL)[A-Z ,]* ON (\*|{re.escape(self.dialect.quote(schema))})\.\* "
+        # Listing every column is slow where there are many tables.
+        if any(re.match(whole, grant.replace("\\_", "_")) for grant in self.grants):
+            return tables
+        readable = {name.decode() for (name,) in self.execute(_READABLE_TABLES, [schema])}
+        # A broken view has no columns, and is listed so that reading it says what is wrong.
+        return [table for table in tables if table[0] in readable or table[1] == "VIEW"]
+
+    def _readable_columns(self, name: str) -> tuple[Column, ...]:
+        described = self.run(f"SHOW FULL COLUMNS FROM {self.qualified(name)}")
+        return tuple(
+            Column(column, declared, kind_of(declared), short(comment))
+            for column, declared, *_, privileges, comment in described
+            if "select" in privileges
+        )
 
     def _every_schema(self) -> list[str]:
         return [name for (name,) in self.execute("SHOW DATABASES") if name not in _SYSTEM_SCHEMAS]
@@ -134,7 +202,7 @@ class MySqlEngine:
 
     def write_access(self, deadline: Deadline) -> list[str]:
         with self.connect(deadline) as session:
-            grants = [grant for (grant,) in session.execute("SHOW GRANTS")]
+            grants = session.grants
         ways = []
         # Only the privileges are shown, since the rest of a grant may hold a password's hash.
         for found in filter(None, (re.match(r"GRANT (.+?) ON (.+?) TO ", x) for x in grants)):
@@ -160,6 +228,12 @@ class MySqlEngine:
             raise _explained(error) from None
 
 
+def _is_sorted_whole(column: Column) -> bool:
+    """MySQL's sorts carry JSON and shapes along, and fail if a few cells outgrow the buffer."""
+    is_blob = re.match(r"(var)?binary|\w*blob", column.database_type)
+    return column.database_type == "json" or (column.kind is Kind.BYTES and not is_blob)
+
+
 def _opening(seconds: float, *, is_mariadb: bool) -> list[str]:
     timeout = (
         f"max_statement_time = {seconds + 0.01:.3f}"
@@ -167,7 +241,8 @@ def _opening(seconds: float, *, is_mariadb: bool) -> list[str]:
         else f"max_execution_time = {math.ceil(1000 * seconds) + 10}"
     )
     return [
-        # A server's own sql_mode could change what quotes and backslashes mean.
+        # A server's own sql_mode could change what quotes and backslashes mean. `grouping` makes
+        # the check that ONLY_FULL_GROUP_BY would.
         f"SET {timeout}, time_zone = '+00:00', sql_mode = '', sql_select_limit = {2**64 - 1}",
         "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
         "START TRANSACTION WITH CONSISTENT SNAPSHOT",
@@ -175,34 +250,46 @@ def _opening(seconds: float, *, is_mariadb: bool) -> list[str]:
 
 
 def _options_in(url: str) -> dict[str, Any]:
-    malformed = faults.malformed_url(
-        f"mysql://user:password@host:3306/database, with any of {', '.join(sorted(_URL_OPTIONS))} "
-        "after a ?"
-    )
+    malformed = faults.malformed_url("mysql://user:password@host:3306/database")
     try:
-        parts = urlsplit(url)
-        port, options = parts.port or 3306, dict(parse_qsl(parts.query, strict_parsing=True))
-        password = unquote_to_bytes(parts.password or "")
+        parts, options, arguments = urlsplit(url), mysql_url_options(url), mysql_arguments(url)
     except ValueError:
         raise malformed from None
-    if parts.fragment or "@" in parts.path or not set(options) <= _URL_OPTIONS:
+    if parts.fragment or "@" in parts.path:
         raise malformed
-    return {
-        "host": parts.hostname,
-        "port": port,
-        "user": unquote(parts.username or "") or None,
-        "password": password,
-        "database": unquote(parts.path[1:]) or None,
-        "ssl_disabled": "unix_socket" in options,  # Setting TLS up takes longer than most calls.
-        **options,
-        **({"ssl_verify_cert": True, "ssl_verify_identity": True} if "ssl_ca" in options else {}),
-    }
+    if unknown := [name for name in options if name not in MYSQL_URL_OPTIONS]:
+        known = f"The options are {', '.join(MYSQL_URL_OPTIONS)}."
+        raise faults.unknown_option(url, unknown[0], known) or malformed
+    mode = ssl_mode_of(options)
+    if mode not in SSL_MODES:
+        raise faults.wrong_option(f"ssl_mode must be one of {', '.join(SSL_MODES)}")
+    if mode.startswith("VERIFY") and "ssl_ca" not in options:
+        raise faults.wrong_option(f"ssl_mode={mode} needs ssl_ca, the authority's certificate")
+    for name in ("ssl_ca", "ssl_cert", "ssl_key"):
+        if name in options and not os.path.isfile(options[name]):  # noqa: PTH113
+            raise faults.wrong_option(f"{name} names no file. Correct the path")
+    return arguments
 
 
 def _explained(error: Exception) -> StatError:
     number = error.args[0] if isinstance(error, pymysql.Error) and len(error.args) > 1 else 0
     if number == _OUT_OF_RANGE and "DOUBLE" in str(error):
         return out_of_range()
+    if number in grouping.UNGROUPED_ERRORS:
+        named = re.search(r"'[^'.]*\.(.+?)'", error.args[1])
+        return faults.StatementError(
+            _ENGINE,
+            f"{repr(named[1]) if named else 'a column'} may have several values in one group. Add "
+            "it to GROUP BY, or put it in an aggregate such as max()",
+        )
+    if number == _OUT_OF_SORT_MEMORY:
+        return faults.StatementError(
+            _ENGINE,
+            "its rows are too large to sort. Leave out the JSON columns, or raise the server's "
+            "sort_buffer_size",
+        )
+    if refusal := _tls_refusal(number, getattr(error, "original_exception", error)):
+        return connection_failure(f"{_ENGINE} {refusal}.")
     if number in _LOGIN_ERRORS:
         return faults.login_refused(_ENGINE)
     if number in _FULL_ERRORS or (number in _WRITE_ERRORS and faults.NO_SPACE.search(str(error))):
@@ -210,3 +297,14 @@ def _explained(error: Exception) -> StatError:
     if number in {0, *_DROPPED_ERRORS} or _FIRST_CLIENT_ERROR <= number <= _LAST_CLIENT_ERROR:
         return faults.unreachable(_ENGINE)
     return faults.StatementError(_ENGINE, re.sub(r" to user '.*?'@'.*?'", "", error.args[1]))
+
+
+def _tls_refusal(number: int, cause: object) -> str | None:
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        return "sent an untrusted certificate, or another host's. Check the URL's ssl_ca and host"
+    if isinstance(cause, ssl.SSLError) and not isinstance(cause, ssl.SSLEOFError):
+        return "could not agree on TLS. Check the URL's ssl_ca, ssl_cert and ssl_key"
+    return {
+        _NO_TLS: "does not offer TLS. Turn it on in the server, or drop the URL's ssl options",
+        _TLS_IS_REQUIRED: "admits only TLS. Put ssl_mode=REQUIRED in the source's URL",
+    }.get(number)

@@ -1,14 +1,12 @@
 """How a receipt's script reads MySQL or MariaDB, in a read-only transaction."""
 
-from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
-
 import numpy as np
 import pandas as pd
 import pymysql
 
 from stat_agent_mcp.adapters.scripts.rows import Json, each
 from stat_agent_mcp.adapters.scripts.sources import backquoted, frame_of, order_by
+from stat_agent_mcp.adapters.sql.engines.mysql.address import mysql_arguments
 
 
 def load_mysql(source: str, table: str, reading: Json) -> pd.DataFrame:
@@ -21,11 +19,11 @@ def load_mysql(source: str, table: str, reading: Json) -> pd.DataFrame:
         return name
 
     name = backquoted(reading["schema"], reading["name"])
-    with connect_mysql(source) as database, database.cursor() as cursor:
+    with pymysql.connect(**mysql_arguments(source)) as database, database.cursor() as cursor:
         cursor.execute("SET time_zone = '+00:00'")
         cursor.execute("START TRANSACTION READ ONLY")
-        cursor.execute(f"SHOW COLUMNS FROM {name}")
-        kinds = {row[0]: row[1] for row in cursor}
+        cursor.execute(f"SHOW FULL COLUMNS FROM {name}")
+        kinds = {row[0]: row[1] for row in cursor if "select" in row[-2]}
         cells = ", ".join(map(cell, map(backquoted, kinds), kinds.values()))
         cursor.execute(f"SELECT {cells} FROM {name}{order_by(map(backquoted, reading['order']))}")
         rows = pd.DataFrame(list(cursor), columns=list(kinds), dtype=object)
@@ -35,18 +33,8 @@ def load_mysql(source: str, table: str, reading: Json) -> pd.DataFrame:
 
 
 def query_mysql(source: str, sql: str, reading: Json) -> pd.DataFrame:
-    schema = unquote(urlsplit(source).path[1:]) or None
-    with connect_mysql(source, schema) as database, database.cursor() as cursor:
+    with pymysql.connect(**mysql_arguments(source)) as database, database.cursor() as cursor:
         cursor.execute("SET time_zone = '+00:00', sql_mode = ''")
         cursor.execute("START TRANSACTION READ ONLY")
         cursor.execute(sql)
         return frame_of(cursor)
-
-
-def connect_mysql(source: str, schema: str | None = None) -> Any:
-    url = urlsplit(source)
-    user, password = unquote(url.username or ""), unquote(url.password or "").encode()
-    options: Json = {"host": url.hostname, "port": url.port or 3306, **dict(parse_qsl(url.query))}
-    if "ssl_ca" in options:
-        options |= {"ssl_verify_cert": True, "ssl_verify_identity": True}
-    return pymysql.connect(user=user, password=password, database=schema, **options)
