@@ -27,7 +27,7 @@ class Says:
     ending: str = "finished"
 
     def response(self, api):
-        reason = _ENDINGS[api][self.ending]
+        reason = _ENDINGS[api].get(self.ending, self.ending)
         if api == "anthropic":
             thought = {"type": "thinking", "thinking": "SELECT 'a draft'", "signature": "s"}
             content = [thought, {"type": "text", "text": self.text}]

@@ -39,7 +39,7 @@ def test_a_conversation_is_sent_in_the_form_of_its_api(app, model, api):
     turns = [{"role": role, "content": text} for role, text in said]
     system = {"role": "system", "content": "rules"}
     expected = {
-        "openai": {"messages": [system, *turns], "max_completion_tokens": 77},
+        "openai": {"messages": [system, *turns], "max_tokens": 77},
         "anthropic": {"messages": turns, "system": "rules", "max_tokens": 77},
     }
     assert model.bodies == [expected[api] | {"model": "llm-model"}]
@@ -53,6 +53,49 @@ def test_how_a_reply_ended_is_kept(app, model, api, how, ending):
     model.will(Says("SELECT", how))
 
     assert complete(app(api)).ending is ending
+
+
+@both
+@pytest.mark.parametrize("reason", [None, "", "abort", "tool_calls", "pause_turn"])
+def test_a_reply_that_is_not_known_to_be_whole_is_not_run(app, model, api, reason):
+    model.will(Says(COUNT, reason), Says(COUNT, reason))
+
+    reply = app(api).toolbox().call("ask_database", {"question": "How many?"}).body
+
+    assert (reply["code"], "finish reason" in reply["message"]) == ("cannot_answer", True)
+
+
+@pytest.mark.parametrize("reason", ["eos", "eos_token", "STOP"])
+def test_other_servers_words_for_a_whole_reply_are_known(ask, model, reason):
+    model.will(Says(COUNT, reason))
+
+    assert ask()["rows"] == [[3]]
+
+
+def test_a_reply_that_ends_in_an_error_is_an_outage_for_the_fallback(ask, model, spare):
+    model.will(Says("SELECT 1", "error"))
+    spare.will(COUNT)
+
+    answer = ask(**spare.settings(prefix="llm_fallback"))
+
+    assert (answer["rows"], "failed partway" in answer["warnings"][0]) == ([[3]], True)
+
+
+def test_an_endpoint_that_refuses_max_tokens_gets_the_newer_name_from_then_on(app, model):
+    error = {
+        "message": "Unsupported parameter: 'max_tokens' is not supported with this model. Use "
+        "'max_completion_tokens' instead.",
+        "type": "invalid_request_error",
+    }
+    model.will(Raw(json.dumps({"error": error}), 400), "one", "two")
+    reasoning = app(llm_max_tokens=77)
+
+    assert [complete(reasoning).text for _ in range(2)] == ["one", "two"]
+    assert [{k: v for k, v in body.items() if "max" in k} for body in model.bodies] == [
+        {"max_tokens": 77},
+        {"max_completion_tokens": 77},
+        {"max_completion_tokens": 77},
+    ]
 
 
 def test_a_refusal_in_its_own_field_is_a_refusal(ask, model):

@@ -148,3 +148,47 @@ def test_demo_prints_scipys_findings_and_the_borderline_warning(demo):
     assert f"p = {welch.pvalue:.2g}" in finished.stdout
     assert f"p = {conversion.pvalue:.2g}" in finished.stdout
     assert "borderline" in finished.stdout
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [["SELECT 6 * 7"], ["--sql", "SELECT 6 * 7"], ["--max-rows", "1", "-- Why?\nSELECT 6 * 7"]],
+)
+def test_a_query_is_typed_with_or_without_its_flag(cli, shop, rest):
+    assert json.loads(cli("query", shop, *rest, "--json").stdout)["result"]["rows"] == [[42]]
+    assert cli("explain", shop, "SELECT 1").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["query"], "query needs --sql."),
+        (["query", "SELECT 1", "--sql", "SELECT 2"], "Give --sql once"),
+        (["query", "SELECT max_rows FROM orders"], " max_rows"),
+        (["test", "orders"], "test needs --test-id."),
+        (["test", "orders", *WELCH[:4]], "needs --grouping-column."),
+        (["test", "orders", *WELCH, "--alpha", "2"], ": --alpha: "),
+        (["test", "orders", *WELCH, "--alpha", "0.95", "--max-rows", "0"], "--max-rows: "),
+        (["test", "orders", *WELCH, "--outcome-column", "max_rows"], "'max_rows'"),
+        (["plot", "orders", "--kind", "scatter", "--outcome-column", "spend"], "--second-column,"),
+    ],
+)
+def test_an_error_names_flags_and_leaves_the_users_words_alone(cli, shop, arguments, said):
+    assert said in cli(arguments[0], shop, *arguments[1:]).stderr
+
+
+def test_advice_can_be_typed_as_it_is_given(cli, tmp_path):
+    (tmp_path / "t.csv").write_text("y\n" + "".join(f"{n}\n" for n in range(30)) + "oops\n")
+    command = "test", tmp_path / "t.csv", "--test-id", "one_sample_t_test", "--outcome-column", "y"
+
+    assert "--on-invalid exclude" in cli(*command, "--null-value", "0").stderr
+    assert (
+        "--alpha 0.05"
+        in cli(*command, "--null-value", "0", "--on-invalid", "exclude", "--alpha", "0.95").stdout
+    )
+
+
+def test_doctor_warns_that_a_workspace_has_nowhere_to_export(cli, shop, monkeypatch):
+    monkeypatch.setenv("STAT_MCP_TOOLSETS", "core,workspace")
+
+    assert "warn  workspace: export_report needs STAT_MCP_OUTPUT_DIR" in cli("doctor", shop).stdout

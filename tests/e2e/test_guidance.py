@@ -74,7 +74,8 @@ def test_the_instructions_route_questions_to_the_tools_that_are_on_and_no_others
 
 
 def test_every_schema_is_short_enough_for_hosts_to_keep_its_descriptions():
-    toolbox = build_container(source="memory:", toolsets="all").toolbox()
+    toolbox = build_container(source="memory:", toolsets="all", introspection=True).toolbox()
 
+    assert set(toolbox.tools) == {tool.name for _, tool in every_tool()}
     for name, tool in toolbox.tools.items():
         assert len(json.dumps(toolbox.input_schema(tool), separators=(",", ":"))) < 5000, name

@@ -5,10 +5,13 @@ import sys
 from pathlib import Path
 
 import pytest
+from duckdb import DuckDBPyConnection as Connection
+from duckdb import IOException
 
 from stat_agent_mcp.container import build_container
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import StatError
+from tests.support.databases import caller_at
 
 STORES = ["duckdb"]
 
@@ -73,3 +76,36 @@ def test_an_endless_view_is_stopped_at_the_deadline(database):
     toolbox = build_container(source=database.source).toolbox()
 
     assert toolbox.call("profile_table", {"table": "t"}, Deadline(1)).body["code"] == "timeout"
+
+
+@pytest.mark.parametrize(
+    "reason",
+    [
+        "The process cannot access the file because it is being used by another process.",
+        "Der Prozess kann nicht auf die Datei zugreifen, da sie von einem anderen Prozess "
+        "verwendet wird.",
+    ],
+)
+@pytest.mark.parametrize("suffix", [".duckdb", ".db"])
+def test_a_file_that_windows_has_locked_is_not_called_broken(path, monkeypatch, reason, suffix):
+    """Windows refuses to open it at all, even to read its first bytes, in the user's language."""
+    path, opened, execute = path.rename(path.with_suffix(suffix)), Path.open, Connection.execute
+
+    def locked_to_python(file, *arguments, **options):
+        if file == path:
+            raise PermissionError(13, "Permission denied")
+        return opened(file, *arguments, **options)
+
+    def locked_to_duckdb(connection, sql, *parameters):
+        if sql.startswith("ATTACH"):
+            raise IOException(f'IO Error: Cannot open file "C:\\data\\t{suffix}": {reason}')
+        return execute(connection, sql, *parameters)
+
+    with monkeypatch.context() as windows:
+        windows.setattr(Path, "open", locked_to_python)
+        windows.setattr(Connection, "execute", locked_to_duckdb)
+        data = caller_at(str(path))
+        locked = data.error("profile_table")
+
+    assert (locked["retryable"], "Another program" in locked["message"]) == (True, True)
+    assert data.fetch("y").rows == [[1]]

@@ -10,6 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyspark.errors import AnalysisException
+from pyspark.sql.connect.client import SparkConnectClient
+from pyspark.sql.connect.conf import RuntimeConf
 from pytest import approx
 from scipy import stats
 
@@ -111,3 +114,46 @@ def test_a_session_that_the_cluster_has_forgotten_is_replaced_unnoticed(store):
 def test_a_process_that_has_used_spark_can_exit():
     url = server_url("TEST_SPARK_URL", "spark")
     assert run("stat-agent-mcp", "tables", url, STAT_MCP_TIMEOUT_SECONDS=300).returncode == 0
+
+
+def test_a_catalogue_without_views_lists_its_tables(store):
+    engine = build_container(source=store.url).sql_engine()
+    catalogue = {
+        "": "org.apache.spark.sql.execution.datasources.v2.jdbc.JDBCTableCatalog",
+        ".url": f"jdbc:derby:memory:{unique('d')};create=true",
+    }
+    with engine.connect(Deadline(300)) as session:
+        for name, value in catalogue.items():
+            engine._spark.conf.set(f"spark.sql.catalog.other{name}", value)
+        session.execute("CREATE TABLE other.APP.T (y int)")
+        session.execute("USE other.APP")
+
+    with engine.connect(Deadline(300)) as session:
+        assert [table.name for table in session.tables()] == ["T"]
+
+
+def test_a_cluster_that_refuses_to_refresh_is_read_with_a_warning(database, monkeypatch):
+    """As Databricks' serverless compute does, which also refuses most settings."""
+    database.sql("SET spark.sql.variable.substitute = false")
+    database.sql("CREATE VIEW {schema}.t AS SELECT 7 AS y, 8 AS `${name}`")
+    to_table, set_option = SparkConnectClient.to_table, RuntimeConf.set
+
+    def refusing_statements(client, plan, *rest):
+        if "REFRESH" in str(plan):
+            raise AnalysisException("[NOT_SUPPORTED_WITH_SERVERLESS] REFRESH TABLE")
+        return to_table(client, plan, *rest)
+
+    def refusing_settings(conf, name, value):
+        if "substitute" in name:
+            raise AnalysisException("[CONFIG_NOT_AVAILABLE]")
+        set_option(conf, name, value)
+
+    monkeypatch.setattr(SparkConnectClient, "to_table", refusing_statements)
+    monkeypatch.setattr(RuntimeConf, "set", refusing_settings)
+    data = database.caller()
+
+    profile = data.result("profile_table", columns=["y"])
+
+    assert profile["columns"][0]["non_null_count"] == 1
+    assert any("REFRESH TABLE" in warning for warning in profile["warnings"])
+    assert "Rename" in data.error("profile_table")["message"]

@@ -103,6 +103,12 @@ class Settings(
     def capped_by_default(self) -> bool:
         return "default_row_limit" in self.model_fields_set
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def chosen(self) -> tuple[str, ...]:
+        """The names of the settings that were given, and not left to their defaults."""
+        return tuple(name for name in type(self).model_fields if name in self.model_fields_set)
+
 
 def load_settings(**flags: Any) -> Settings:
     """Settings from the environment, under any flags that are not None."""

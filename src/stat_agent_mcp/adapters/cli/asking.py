@@ -1,5 +1,6 @@
 """The commands that check a language model: `eval`, and their parts of `doctor` and `notes`."""
 
+import codecs
 import datetime as dt
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -94,7 +95,7 @@ def _read(path: Path) -> Fixtures:
         ) from error
     if len(text) > _LARGEST_FIXTURES:
         raise invalid_request(f"FIXTURES is larger than {_LARGEST_FIXTURES:,} bytes. Split it.")
-    return Fixtures.parse(text)
+    return Fixtures.parse(text.removeprefix(codecs.BOM_UTF8))  # Windows editors may add it.
 
 
 @contextmanager

@@ -4,14 +4,14 @@ import argparse
 import logging
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NoReturn
 
 from stat_agent_mcp import __version__
 from stat_agent_mcp.adapters.cli import asking, host_config, notes, operating, receipts
 from stat_agent_mcp.adapters.cli.application import Build
-from stat_agent_mcp.adapters.cli.terminal import report_error
+from stat_agent_mcp.adapters.cli.terminal import report_error, tolerate_any_letter
 from stat_agent_mcp.adapters.cli.tool_commands import tool_commands
 from stat_agent_mcp.domain.errors import StatError
 
@@ -21,7 +21,11 @@ _INTERRUPTED = 130
 def run(argv: Sequence[str], build: Build) -> int:
     logging.basicConfig(stream=sys.stderr, level=logging.WARNING, format="%(message)s")
     argv = list(argv) or ["serve"]
-    options = _parser(argv[0]).parse_args(argv)
+    tolerate_any_letter()
+    parser, commands = _parsers(argv[0])
+    # Only a command's own parser can take a TABLE or SQL that comes after a flag.
+    own = commands.get(argv[0])
+    options = own.parse_intermixed_args(argv[1:]) if own else parser.parse_args(argv)
     try:
         return int(options.run(options, build))
     except StatError as error:
@@ -40,7 +44,7 @@ class _Parser(argparse.ArgumentParser):
         super().error(message)
 
 
-def _parser(chosen: str) -> argparse.ArgumentParser:
+def _parsers(chosen: str) -> tuple[argparse.ArgumentParser, Mapping[str, argparse.ArgumentParser]]:
     parser = _Parser(
         prog="stat-agent-mcp",
         description="Statistical tests on every row of your data. With no command, it serves MCP.",
@@ -81,4 +85,4 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
         if own.command.name == chosen:
             own.add_arguments(subparser)
             break
-    return parser
+    return parser, commands.choices

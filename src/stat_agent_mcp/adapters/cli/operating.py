@@ -1,6 +1,7 @@
 """The commands that start and check a server."""
 
 import logging
+import os
 import pkgutil
 import sys
 import tempfile
@@ -28,6 +29,8 @@ def serve(options: Namespace, build: Build) -> int:
         _require_database(app)
     if is_http:
         log.info("Serving MCP at /mcp on %s, port %s.", config["http_host"], config["port"])
+    # A worker starts as `python -c`, which would import a random.py from the host's folder.
+    os.environ["PYTHONSAFEPATH"] = "1"
     app.transport().serve()
     return SUCCESS
 
@@ -69,6 +72,9 @@ def doctor(options: Namespace, build: Build) -> int:
     listing = cast(TableList, toolbox.result("list_tables", {}))
     print(f"ok    connection: {listing.database_engine}, {listing.table_count} table(s)")
     report_notes(app)
+    for tool, folder in ("load_data", "data_dir"), ("export_report", "output_dir"):
+        if tool in toolbox.tools and not app.config()[folder]:
+            print(f"warn  workspace: {tool} needs STAT_MCP_{folder.upper()}")
     ways = app.repository().write_access(toolbox.deadline())
     for way in ways:
         print(f"FAIL  write access: {way}")

@@ -1,13 +1,14 @@
 """The commands that work from a saved result."""
 
 import json
+import locale
 import sys
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
 from stat_agent_mcp.adapters.cli.application import CHANGED, SUCCESS, Build
-from stat_agent_mcp.adapters.cli.terminal import show_line
+from stat_agent_mcp.adapters.cli.terminal import show_json, show_line
 from stat_agent_mcp.domain.errors import StatError, invalid_request
 from stat_agent_mcp.domain.values import quoted
 from stat_agent_mcp.domain.verification import Verification, compare, receipt_in
@@ -39,7 +40,7 @@ def verify(options: Namespace, build: Build) -> int:
         raise StatError(error.code, f"The request no longer runs. {error}")
     verification = compare(stored, reply.body["result"])
     if options.json:
-        print(verification.model_dump_json())
+        show_json(verification.model_dump_json())
     else:
         _show(verification)
     return CHANGED if verification.data_changed or verification.answer_changed else SUCCESS
@@ -68,10 +69,17 @@ def _show(verification: Verification) -> None:
         show_line(f"  The summary now reads: {verification.new_summary}")
 
 
+def _json_in(saved: bytes) -> Any:
+    try:
+        return json.loads(saved)  # It knows UTF-8, and the UTF-16 that Windows PowerShell writes.
+    except UnicodeDecodeError:
+        return json.loads(saved.decode(locale.getencoding()))
+
+
 def _saved_result(path: Path) -> dict[str, Any]:
     """The result in a file that holds it alone, in a reply, or in a whole MCP response."""
     try:
-        saved = json.loads(path.read_bytes())
+        saved = _json_in(path.read_bytes())
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else "it is not JSON"
         raise invalid_request(

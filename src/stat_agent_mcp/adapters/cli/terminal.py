@@ -1,5 +1,8 @@
 """Documents, errors and progress in a terminal."""
 
+import codecs
+import io
+import json
 import re
 import sys
 from collections.abc import Iterator
@@ -16,6 +19,7 @@ from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.presentation import document
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _WIDTH_IN_A_PIPE = 120
 _STYLES = {"warning": "yellow", "emphasis": "bold", "note": "dim"}
 
@@ -31,6 +35,22 @@ def show(shown: document.Document) -> None:
         ):
             print()
         _show_block(block)
+
+
+def tolerate_any_letter() -> None:
+    """A letter that the output's code page lacks is written as an escape, such as \\u0141."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def keeps_every_letter() -> bool:
+    """On Windows, PowerShell decodes what it redirects by a code page, whatever was written."""
+    return sys.platform != "win32" and codecs.lookup(sys.stdout.encoding or "utf-8").name == "utf-8"
+
+
+def show_json(text: str) -> None:
+    """In ASCII, with JSON's own escapes, where other letters might not survive."""
+    print(text if keeps_every_letter() else _NOT_ASCII.sub(lambda x: json.dumps(x[0])[1:-1], text))
 
 
 def show_heading(text: str) -> None:

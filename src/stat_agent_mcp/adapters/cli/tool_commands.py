@@ -2,18 +2,20 @@
 
 from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from stat_agent_mcp.adapters.cli import terminal
 from stat_agent_mcp.adapters.cli.application import SUCCESS, Build
+from stat_agent_mcp.adapters.cli.wording import InFlags, flag_of
 from stat_agent_mcp.adapters.tools.tool import AnyTool, Command, Schema, every_tool, input_schema
 from stat_agent_mcp.adapters.tools.toolbox import Toolbox
 from stat_agent_mcp.domain.errors import invalid_request
 from stat_agent_mcp.domain.wire.models import parse
 from stat_agent_mcp.domain.wire.replies import Reply
 from stat_agent_mcp.domain.wire.results import Illustrated, Image, Paged
+from stat_agent_mcp.presentation.document import Paragraph
 
 _IMAGE_FORMATS = ("png", "svg", "pdf")
 _TO_SAVE = "To save the chart, add --output chart.png (or .svg, or .pdf)."
@@ -27,11 +29,21 @@ def tool_commands() -> Iterator["ToolCommand"]:
 
 def show_reply(tool: AnyTool, arguments: Mapping[str, object], reply: Reply, as_json: bool) -> int:
     if as_json:
-        print(reply.text)
+        terminal.show_json(reply.text)
+    in_flags = InFlags(tool)
     if error := reply.error:
-        return terminal.exit_code(error) if as_json else terminal.report_error(error)
+        return (
+            terminal.exit_code(error) if as_json else terminal.report_error(in_flags.error(error))
+        )
     if not as_json:
-        terminal.show(tool.document_of(parse(tool.request, arguments, tool.name), reply.result))
+        document = tool.document_of(parse(tool.request, arguments, tool.name), reply.result)
+        blocks = [
+            replace(block, text=in_flags(block.text))
+            if isinstance(block, Paragraph) and block.role == "warning"
+            else block
+            for block in document.blocks
+        ]
+        terminal.show(replace(document, blocks=blocks))
         if isinstance(reply.result, Paged) and reply.result.next_offset:
             terminal.show_line(f"There is more: add --offset {reply.result.next_offset}")
     return SUCCESS
@@ -59,9 +71,10 @@ class ToolCommand:
             )
         for name, schema in properties.items():
             if name == self.command.positional:
-                parser.add_argument(name, nargs="?", metavar=name.upper(), **_flag(schema))
+                parser.add_argument("unflagged", nargs="?", metavar=name.upper(), **_flag(schema))
+                parser.add_argument(flag_of(name), help=f"the same as {name.upper()}")
             else:
-                parser.add_argument(f"--{name.replace('_', '-')}", **_flag(schema))
+                parser.add_argument(flag_of(name), **_flag(schema))
         if issubclass(self.tool.result, Illustrated):
             parser.add_argument(
                 "--output", type=_new_image, help="save the chart as a new .png, .svg or .pdf file"
@@ -90,6 +103,10 @@ class ToolCommand:
     def _arguments(self, options: Namespace, toolbox: Toolbox) -> dict[str, Any]:
         names = self.tool.request.argument_names()
         arguments = {name: value for name in names if (value := getattr(options, name)) is not None}
+        if (name := self.command.positional) and options.unflagged is not None:
+            if name in arguments:
+                raise invalid_request(f"Give {flag_of(name)} once, with or without its flag.")
+            arguments[name] = options.unflagged
         if "table" in names and not {"table", "query"}.intersection(arguments) and options.source:
             arguments["table"] = options.table_name or toolbox.only_table()
         if "chart" in names and options.output:

@@ -10,6 +10,7 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 from stat_agent_mcp.adapters.cli.application import SUCCESS
+from stat_agent_mcp.adapters.cli.host_config import SERVER_ARGUMENTS
 from stat_agent_mcp.adapters.cli.terminal import show_heading
 from stat_agent_mcp.adapters.cli.tool_commands import show_reply
 from stat_agent_mcp.adapters.tools.tool import tool_named
@@ -45,7 +46,7 @@ def take_tour(database: Path) -> int:
 async def _take_tour(database: Path) -> int:
     server = StdioServerParameters(
         command=sys.executable,
-        args=["-m", "stat_agent_mcp"],
+        args=list(SERVER_ARGUMENTS),
         env={"STAT_MCP_SQLITE_PATH": str(database), "STAT_MCP_TOOLSETS": "core,analysis"},
     )
     worst = SUCCESS

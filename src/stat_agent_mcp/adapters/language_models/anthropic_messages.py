@@ -11,6 +11,8 @@ from stat_agent_mcp.domain.asking.conversation import Conversation, Ending
 _ENDINGS: dict[str | None, Ending] = {
     "end_turn": Ending.FINISHED,
     "stop_sequence": Ending.FINISHED,
+    "max_tokens": Ending.CUT_OFF,
+    "model_context_window_exceeded": Ending.CUT_OFF,
     "refusal": Ending.REFUSED,
 }
 
@@ -39,4 +41,4 @@ class AnthropicMessages(RemoteModel):
         except anthropic.APIError:
             raise self.endpoint.unreachable() from None
         text = "".join(block.text for block in reply.content if block.type == "text")
-        return text, _ENDINGS.get(reply.stop_reason, Ending.CUT_OFF)
+        return text, _ENDINGS.get(reply.stop_reason, Ending.UNKNOWN)

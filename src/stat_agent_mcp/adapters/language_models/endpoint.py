@@ -56,6 +56,9 @@ class Endpoint:
     def unreadable(self) -> StatError:
         return self._failure("sent a reply that does not follow its API", _ADDRESS)
 
+    def broke_off(self) -> StatError:
+        return self._failure("failed partway through its reply", "Try again, or check its log.")
+
     def too_slow(self, seconds: float) -> StatError:
         return self._failure(
             f"did not answer within {seconds:.1f} s",

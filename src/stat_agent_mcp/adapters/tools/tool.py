@@ -34,7 +34,7 @@ class Command:
     purpose: str
     source: Literal["required", "optional", "none"] = "required"
     positional: str | None = None
-    """An optional argument that is typed without its flag."""
+    """An argument that may also be typed without its flag."""
 
 
 @dataclass(frozen=True, kw_only=True)

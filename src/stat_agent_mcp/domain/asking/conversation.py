@@ -44,6 +44,7 @@ class Ending(Enum):
     FINISHED = auto()
     CUT_OFF = auto()
     REFUSED = auto()
+    UNKNOWN = auto()
 
 
 @dataclass(frozen=True)

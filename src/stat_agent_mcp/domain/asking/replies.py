@@ -69,6 +69,8 @@ def _final_text(completion: conversation.Completion) -> str:
     # A query that lost its last clause may still run, and give a wrong answer.
     if completion.ending is conversation.Ending.CUT_OFF:
         raise UnusableReplyError("The reply was cut off at its limit, STAT_MCP_LLM_MAX_TOKENS.")
+    if completion.ending is not conversation.Ending.FINISHED:
+        raise UnusableReplyError("The reply may be unfinished: its finish reason was not 'stop'.")
     text = completion.text.rpartition("</think>")[2]
     if "<think>" in text or text.count("```") % 2:
         raise UnusableReplyError("The reply is unfinished.")

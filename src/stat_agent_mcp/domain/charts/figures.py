@@ -53,12 +53,18 @@ class FitSeries(Series):
     slope: Figure
     intercept: Figure
     correlation: Figure
+    sizes: list[int] = []
+    """This and the next two are of the outcome, in each band between the chart's `edges`."""
+    means: list[Figure] = []
+    standard_deviations: list[Figure] = []
 
 
 class ScatterFigures(Model):
     points_drawn: int
     points_sampled: bool
     groups: list[FitSeries]
+    edges: list[float] = []
+    """Bands of the second column, which show the cloud's shape to a host that drops the image."""
 
 
 class TrendSeries(Series):

@@ -125,7 +125,7 @@ TOOLS: list[AnyTool] = [
         request=QueryRequest,
         result=Explanation,
         document=_plan,
-        command=Command("explain", "Show a SELECT's plan."),
+        command=Command("explain", "Show a SELECT's plan.", positional="sql"),
     ),
     Tool(
         name="run_query",
@@ -137,7 +137,7 @@ TOOLS: list[AnyTool] = [
         request=RunQueryRequest,
         result=QueryResult,
         document=_rows,
-        command=Command("query", "Run one SELECT."),
+        command=Command("query", "Run one SELECT.", positional="sql"),
         no_script=RUN_ITS_SQL,
     ),
     INTROSPECT_SCHEMA,

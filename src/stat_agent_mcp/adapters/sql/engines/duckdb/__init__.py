@@ -19,9 +19,15 @@ def _is_data(path: Path) -> bool:
 
 
 def _is_database(path: Path) -> bool:
-    with suppress(OSError), path.open("rb") as file:  # Like SQLite's, its name may end in .db.
-        if file.read(12)[8:] == b"DUCK":
-            return True
+    with suppress(OSError):
+        try:
+            with path.open("rb") as file:  # Like SQLite's, its name may end in .db.
+                if file.read(12)[8:] == b"DUCK":
+                    return True
+        except PermissionError:
+            # On Windows a DuckDB writer shuts every reader out, which SQLite never does.
+            if os.access(path, os.R_OK) and "sqlite" not in path.suffix.lower():
+                return True
     return path.suffix.lower() in formats.DATABASE
 
 

@@ -110,7 +110,7 @@ def explained(deadline: Deadline) -> Iterator[None]:
             raise deadline.error() from error
         if refusal := _lack_of_room(error):
             raise refusal from error
-        if isinstance(error, duckdb.IOException) and "lock" in str(error).lower():
+        if isinstance(error, duckdb.IOException) and "Could not set lock" in str(error):
             raise connection_failure(
                 "Another program has the DuckDB file open for writing. Close it there and try "
                 "again."

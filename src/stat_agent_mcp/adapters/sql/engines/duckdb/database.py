@@ -1,5 +1,6 @@
 """A DuckDB database file, opened read-only for the length of one call."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -67,16 +68,32 @@ class DuckDbEngine:
             explained(deadline),
             closing(duckdb.connect(config=settings(self._limits))) as connection,
         ):
-            with blaming_changes(self._path, lambda error: "lock" not in str(error).lower()):
-                connection.execute(
-                    f"ATTACH {path_literal(self._path)} AS source (TYPE duckdb, READ_ONLY)"
-                )
+            with blaming_changes(self._path, _looks_corrupt):
+                self._attach(connection)
             connection.execute("USE source; SET TimeZone = 'UTC'")
             with unchanged(self._path):  # From here DuckDB's lock keeps proper writers out.
                 yield DatabaseSession(connection, deadline, self._schemas)
 
     def write_access(self, deadline: Deadline) -> list[str]:
         return []  # There are no accounts, and the file is opened read-only.
+
+    def _attach(self, connection: Connection) -> None:
+        try:
+            connection.execute(
+                f"ATTACH {path_literal(self._path)} AS source (TYPE duckdb, READ_ONLY)"
+            )
+        except duckdb.IOException as error:
+            # Windows reports a writer's lock so, and gives the reason in the user's language.
+            if not re.search("Cannot open file|File is already open", str(error)):
+                raise
+            raise connection_failure(
+                "The DuckDB file cannot be opened. Another program may have it open: close it "
+                "there and try again. If none has, check the file's permissions."
+            ) from error
+
+
+def _looks_corrupt(error: Exception) -> bool:
+    return isinstance(error, duckdb.Error) and "Could not set lock" not in str(error)
 
 
 class DatabaseSession(DuckDbSession, SchemaSession):

@@ -69,6 +69,10 @@ _DROPPED_ERRORS = {1040, 1053, 1317, 1927}
 _OUT_OF_SORT_MEMORY, _NO_TLS, _TLS_IS_REQUIRED = 1038, 2026, 3159
 _OUT_OF_RANGE, _FIRST_CLIENT_ERROR, _LAST_CLIENT_ERROR = 1690, 2000, 2999
 
+_VECTOR = 242
+# PyMySQL does not know MySQL 9's VECTOR, and would decode its bytes as ASCII.
+pymysql.connections.TEXT_TYPES.add(_VECTOR)
+
 
 class MySqlSession(SchemaSession):
     def __init__(

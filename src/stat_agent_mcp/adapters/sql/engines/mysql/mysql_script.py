@@ -14,6 +14,8 @@ def load_mysql(source: str, table: str, reading: Json) -> pd.DataFrame:
         """Bits are numbers, a float keeps all its digits, and 0000-00-00 is no date."""
         if kind.startswith(("bit", "float")):
             return f"CAST({name} AS DOUBLE)" if kind.startswith("float") else f"{name} + 0"
+        if kind.startswith("vector"):
+            return f"CAST({name} AS BINARY)"
         if kind.startswith(("date", "timestamp")):
             return f"CASE WHEN month({name}) * day({name}) > 0 THEN {name} END"
         return name

@@ -103,6 +103,8 @@ _CREATABLE = """
     SELECT nspname FROM pg_catalog.pg_namespace WHERE has_schema_privilege(oid, 'CREATE')
     UNION ALL SELECT current_database() WHERE has_database_privilege(current_database(), 'CREATE')
 """
+_WRONG_VALUE = r'invalid "?(\w+)"? value:|(?:bad value for|connection option) "?(\w+)'
+_TLS = re.compile(r"certificate (file|verify|for)|private key file|not support SSL")
 _LOGIN = re.compile(r"password|authentication|does not exist|pg_hba|permission denied|log in")
 
 
@@ -194,8 +196,7 @@ class PostgresEngine:
         try:
             connection = psycopg.connect(autocommit=True, **options)
         except (psycopg.Error, UnicodeError) as error:
-            is_refusal = _LOGIN.search(str(error))
-            raise (faults.login_refused if is_refusal else faults.unreachable)(_ENGINE) from None
+            raise _why_unconnected(str(error)) from None
         for type_name, loader in _LENIENT_LOADERS.items():
             connection.adapters.register_loader(type_name, loader)
         return connection
@@ -206,11 +207,40 @@ def _options_in(url: str) -> dict[str, Any]:
     try:
         options = conninfo_to_dict(f"postgresql://{rest}")
     except (psycopg.Error, UnicodeError):
+        if refusal := _unknown_option(url):
+            raise refusal from None
         options = None
     # A stray @ or / would send part of the password out as a host name.
     if options is None or "@" in f"{options.get('host')}{options.get('dbname')}":
         raise faults.malformed_url("postgresql://user:password@host:5432/database")
     return options
+
+
+def _known_options() -> set[str]:
+    return {option.keyword.decode() for option in psycopg.pq.Conninfo.get_defaults()}
+
+
+def _unknown_option(url: str) -> StatError | None:
+    """Providers' URLs carry options for other clients, such as Prisma's pgbouncer=true."""
+    known = {*_known_options(), "ssl", "requiressl"}
+    for name in re.findall(r"[?&]([^?&=]*)=", url):
+        if name not in known:
+            advice = "Set STAT_MCP_SCHEMAS" if "schema" in name.lower() else "Only libpq's apply"
+            return faults.unknown_option(url, name, advice)
+    return None
+
+
+def _why_unconnected(reason: str) -> StatError:
+    """The driver's text names hosts, users and files, so it is never repeated."""
+    wrong = re.search(_WRONG_VALUE, reason)
+    if wrong and (name := wrong[1] or wrong[2]) in _known_options():
+        return faults.wrong_option(f"{name} has a value that libpq does not take. Correct it")
+    if _TLS.search(reason):
+        return connection_failure(
+            f"{_ENGINE} and this client could not agree on TLS. Check sslmode, sslrootcert, "
+            "sslcert and sslkey in the source's URL, and that the server offers TLS."
+        )
+    return (faults.login_refused if _LOGIN.search(reason) else faults.unreachable)(_ENGINE)
 
 
 def _explained(error: psycopg.Error) -> StatError:

@@ -18,7 +18,6 @@ from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import StatError
 
 _ENGINE = "Spark"
-_SETTINGS = {"spark.sql.session.timeZone": "UTC", "spark.sql.variable.substitute": "false"}
 
 
 class SparkEngine:
@@ -31,6 +30,7 @@ class SparkEngine:
             raise faults.malformed_url("sc://host:15002/;token=TOKEN") from None
         self._url, self._schemas = url, schemas
         self._spark: SparkSession | None = None
+        self._substitutes = False
         # The client logs failed statements with their values.
         logging.getLogger("SQLQueryContextLogger").disabled = True
 
@@ -56,7 +56,8 @@ class SparkEngine:
             if self._spark is not None:
                 # The cluster forgets a session when it restarts, and after an idle hour.
                 with suppress(PySparkException, grpc.RpcError):
-                    return SparkSqlSession(Cluster(self._spark, deadline), self._schemas)
+                    cluster = Cluster(self._spark, deadline, self._substitutes)
+                    return SparkSqlSession(cluster, self._schemas)
             return SparkSqlSession(self._join(deadline), self._schemas)
         except StatError:
             raise faults.unreachable(_ENGINE) from None  # It was silent until the deadline.
@@ -68,10 +69,13 @@ class SparkEngine:
         # By default the client retries for ten minutes.
         spark.client.set_retry_policies([DefaultPolicy(max_retries=2)])
         cluster = Cluster(spark, deadline)
-        for name, value in _SETTINGS.items():
-            cluster.awaited(partial(spark.conf.set, name, value))
+        cluster.awaited(partial(spark.conf.set, "spark.sql.session.timeZone", "UTC"))
+        try:
+            cluster.awaited(partial(spark.conf.set, "spark.sql.variable.substitute", "false"))
+        except AnalysisException:  # A managed cluster may not let it be set.
+            self._substitutes = True
         self._spark = spark
-        return cluster
+        return Cluster(spark, deadline, self._substitutes)
 
 
 def _is_about_connecting(condition: str | None) -> bool:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from itertools import accumulate
 from typing import Any, TypeVar
 
+from pyspark.errors import PySparkException
 from pyspark.sql.connect.functions import lit
 from pyspark.sql.connect.plan import SQL
 from pyspark.sql.connect.session import SparkSession
@@ -17,6 +18,7 @@ from stat_agent_mcp.adapters.sql.engines.spark.dialect import SparkDialect, kind
 from stat_agent_mcp.adapters.sql.session import CatalogEntry, Record, SchemaSession, short
 from stat_agent_mcp.adapters.sql.statements import Relation, bound, nested
 from stat_agent_mcp.domain.deadline import Deadline
+from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.limits import Scope
 from stat_agent_mcp.domain.tables import Column, Table
 
@@ -24,16 +26,26 @@ T = TypeVar("T")
 _POLL_SECONDS = 0.05
 _CANCEL_ATTEMPTS, _CANCEL_SECONDS = 20, 0.5
 _RANGES = 32
+_NOT_REFRESHED = (
+    "The cluster refused REFRESH TABLE. If this table is a plain folder of files, those added "
+    "since the cluster last listed it may be missing."
+)
 
 
 class Cluster:
     """One call's use of a shared session. Its tag lets it cancel its own work and no other."""
 
-    def __init__(self, spark: SparkSession, deadline: Deadline) -> None:
-        self.spark, self.deadline = spark, deadline
+    def __init__(self, spark: SparkSession, deadline: Deadline, substitutes: bool = False) -> None:
+        """`substitutes` is whether the cluster replaces ${name} in a statement with a variable."""
+        self.spark, self.deadline, self._substitutes = spark, deadline, substitutes
         self._tag = uuid.uuid4().hex
 
     def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[Record]:
+        if self._substitutes and "${" in sql:
+            raise StatError(
+                Code.UNSAFE_IDENTIFIER,
+                "A name holds ${, which this cluster would take for a variable. Rename it.",
+            )
         named = {
             f"p{position}": lit(str(value) if isinstance(value, dt.datetime) else value)
             for position, value in enumerate(parameters, 1)
@@ -96,21 +108,27 @@ class SparkSqlSession(SchemaSession):
     def read_catalog(self) -> Iterator[CatalogEntry]:
         for schema in self._schemas or [self._current]:
             quoted = self.dialect.quote(schema)
-            views = {name for _, name, *_ in self.execute(f"SHOW VIEWS IN {quoted}")}
+            views = set()
+            with suppress(PySparkException):  # Iceberg's and JDBC catalogues may have no views.
+                views = {name for _, name, *_ in self.execute(f"SHOW VIEWS IN {quoted}")}
             for _, name, *_ in self.execute(f"SHOW TABLES IN {quoted}"):
                 table_type = "view" if name in views else "table"
                 yield CatalogEntry(schema, name, table_type, None, schema == self._current)
 
     def describe(self, name: str) -> Table:
         qualified = self.qualified(name)
-        # The cluster remembers a table's files, and would miss those written since.
-        self._cluster.rows(f"REFRESH TABLE {qualified}")
+        warnings: tuple[str, ...] = ()
+        try:
+            # The cluster remembers a table's files, and would miss those written since.
+            self._cluster.rows(f"REFRESH TABLE {qualified}")
+        except PySparkException:  # A lost connection or table fails the next request too.
+            warnings = (_NOT_REFRESHED,)
         fields = self._cluster.awaited(lambda: self._cluster.spark.table(qualified).schema).fields
         types = [(field, field.dataType.simpleString()) for field in fields]
         columns = (
             Column(f.name, t, kind_of(t), short(f.metadata.get("comment"))) for f, t in types
         )
-        return Table(name, tuple(columns))
+        return Table(name, tuple(columns), warnings=warnings)
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> Iterator[Record]:
         return iter(self._cluster.rows(sql, parameters))

@@ -1,8 +1,10 @@
 """How a receipt's script reads Spark."""
 
 import re
+from contextlib import suppress
 
 import pandas as pd
+from pyspark.errors import AnalysisException
 from pyspark.sql.connect.session import SparkSession
 
 from stat_agent_mcp.adapters.scripts.rows import Json
@@ -26,7 +28,8 @@ def load_spark(source: str, table: str, reading: Json) -> pd.DataFrame:
 
     spark = SparkSession(source)
     spark.conf.set("spark.sql.session.timeZone", "UTC")
-    spark.conf.set("spark.sql.variable.substitute", "false")
+    with suppress(AnalysisException):  # A managed cluster may not let it be set.
+        spark.conf.set("spark.sql.variable.substitute", "false")
     stored = spark.table(backquoted(reading["schema"], reading["name"]))
     cells = (f"{cell(backquoted(n), kind)} AS {backquoted(n)}" for n, kind in stored.dtypes)
     rows = stored.selectExpr(*cells).toArrow()

@@ -13,6 +13,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from stat_agent_mcp.adapters.sql.engines.sqlite.address import read_only_uri
 from stat_agent_mcp.adapters.sql.engines.sqlite.dialect import (
     SHORTEN,
     SqliteDialect,
@@ -257,7 +258,7 @@ class SqliteEngine:
 
     def _open(self, lock_wait: float) -> sqlite3.Connection:
         connection = sqlite3.connect(
-            f"{self._path.as_uri()}?mode=ro",
+            read_only_uri(self._path),
             uri=True,
             timeout=lock_wait,
             isolation_level=None,

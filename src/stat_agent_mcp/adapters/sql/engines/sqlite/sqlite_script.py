@@ -7,6 +7,7 @@ import pandas as pd
 
 from stat_agent_mcp.adapters.scripts.rows import Json
 from stat_agent_mcp.adapters.scripts.sources import backquoted, frame_of, order_by
+from stat_agent_mcp.adapters.sql.engines.sqlite.address import read_only_uri
 
 
 def load_sqlite(source: str, table: str, reading: Json) -> pd.DataFrame:
@@ -15,5 +16,5 @@ def load_sqlite(source: str, table: str, reading: Json) -> pd.DataFrame:
 
 
 def query_sqlite(source: str, sql: str, reading: Json) -> pd.DataFrame:
-    database = sqlite3.connect(Path(source).absolute().as_uri() + "?mode=ro", uri=True)
+    database = sqlite3.connect(read_only_uri(Path(source)), uri=True)
     return frame_of(database.execute(sql))
