@@ -24,6 +24,7 @@ def ungrouped_in(connection: Any, sql: str, *, is_mariadb: bool) -> pymysql.Erro
     """The server's objection to the statement's groups, if it has one. Other errors are raised."""
     # MariaDB does not check the columns of a subquery that it merges into the outer query.
     switch = ", optimizer_switch = {}" if is_mariadb else ""
+    objection: pymysql.Error | None = None
     with connection.cursor() as cursor:
         cursor.execute(f"SET sql_mode = '{STRICT_MODE}'" + switch.format("'derived_merge=off'"))
         try:
@@ -34,8 +35,6 @@ def ungrouped_in(connection: Any, sql: str, *, is_mariadb: bool) -> pymysql.Erro
             if error.args[0] not in UNGROUPED_ERRORS:
                 raise
             objection = error
-        else:
-            objection = None
         cursor.execute("SET sql_mode = ''" + switch.format("DEFAULT"))
     return objection
 
