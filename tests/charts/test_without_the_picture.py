@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 
-from stat_agent_mcp.use_cases.plot import MAX_GROUPS
+from stat_agent_mcp.domain.charts.kinds import KINDS
 
 STORES = ["memory", "sqlite", "parquet"]
 pytestmark = pytest.mark.usefixtures("drawn")
@@ -50,7 +50,7 @@ def test_a_scatter_says_when_its_line_misses_the_shape(store, y, bends):
 
 def test_the_largest_scatter_keeps_all_its_numbers(store):
     x, y = np.random.default_rng(0).normal(size=(2, 6000)).tolist()
-    data = store.holding(x=x, y=y, g=[n % MAX_GROUPS for n in range(6000)])
+    data = store.holding(x=x, y=y, g=[n % KINDS["scatter"].most_groups for n in range(6000)])
 
     reply = data.reply(
         "plot",

@@ -1,22 +1,18 @@
-"""The deployment files. Their start commands run here on loopback; no image is built."""
+"""The Dockerfile. Its start command runs here on loopback; no image is built."""
 
 import json
 import re
 import shlex
-import tomllib
 from pathlib import Path
-
-import pytest
 
 from stat_agent_mcp.settings import Settings
 from tests.e2e.servers import http_server
 
 ROOT = Path(__file__).parents[2]
-RAILWAY = tomllib.loads((ROOT / "railway.toml").read_text())
 
 
 def instructions(keyword):
-    dockerfile = (ROOT / RAILWAY["build"]["dockerfilePath"]).read_text().replace("\\\n", " ")
+    dockerfile = (ROOT / "Dockerfile").read_text().replace("\\\n", " ")
     return re.findall(rf"^{keyword} (.*)$", dockerfile, re.MULTILINE)
 
 
@@ -24,19 +20,15 @@ def image_environment():
     return dict(pair.split("=", 1) for line in instructions("ENV") for pair in shlex.split(line))
 
 
-@pytest.mark.parametrize(
-    "command",
-    [json.loads(instructions("CMD")[-1]), shlex.split(RAILWAY["deploy"]["startCommand"])],
-    ids=["Dockerfile", "railway.toml"],
-)
-def test_the_start_command_serves_the_health_check(command, tmp_path):
+def test_the_start_command_serves_the_health_check(tmp_path):
+    command = json.loads(instructions("CMD")[-1])
     settings = image_environment() | {
         "STAT_MCP_HTTP_HOST": "127.0.0.1",
         "STAT_MCP_SQLITE_PATH": tmp_path / image_environment()["STAT_MCP_SQLITE_PATH"].lstrip("/"),
     }
 
     with http_server(tmp_path, settings, command) as server:
-        answer = server.request("GET", RAILWAY["deploy"]["healthcheckPath"])
+        answer = server.request("GET", "/health")
 
     assert answer.json() == {"status": "ok"}
 
