@@ -9,13 +9,14 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from stat_agent_mcp.domain.durations import in_seconds
+from stat_agent_mcp.domain.errors import invalid_request
 from stat_agent_mcp.domain.filters import Filter, NumeralsOf, moment_of
 from stat_agent_mcp.domain.limits import Scope
 from stat_agent_mcp.domain.names import is_secret
 from stat_agent_mcp.domain.selection import Selection
 from stat_agent_mcp.domain.summarising.needs import CountsOf
 from stat_agent_mcp.domain.tables import Column, Kind
-from stat_agent_mcp.domain.values import Label, Numeral, Scalar, alias, label_of, quoted
+from stat_agent_mcp.domain.values import Alias, Label, Numeral, Scalar, alias, label_of, quoted
 from stat_agent_mcp.ports.repository import Summaries
 
 
@@ -31,6 +32,8 @@ def matched(
     """The whole column decides, whichever rows are selected."""
     if column.kind is Kind.DURATION:
         named = [in_seconds(value) for value in named]
+    elif column.kind.is_numeric:
+        _refuse_clocks(column, named)
     labels = [label_of(value) for value in named]
     meant = {} if is_secret(column.name) else dict(_meanings(data, selection, column, labels))
     return Matched(
@@ -42,6 +45,16 @@ def matched(
             if isinstance(label, Numeral)
         ],
     )
+
+
+def _refuse_clocks(column: Column, named: Sequence[Scalar]) -> None:
+    """A file's durations are plain numbers here, so their own spelling would match no row."""
+    for value in named:
+        if ":" in str(value) and isinstance(seconds := in_seconds(value), Alias):
+            raise invalid_request(
+                f"Column {quoted(column.name)} holds numbers, and {quoted(value)} is not one. If "
+                f"they are seconds, give {seconds.label!s}."
+            )
 
 
 def _meanings(

@@ -18,6 +18,9 @@ from stat_agent_mcp.adapters.files.tidying import write_tidied
 
 _REGULAR = {"encoding": "utf_8_sig", "skipped_lines": 0, "skipped_rows": 1, "spaced": False}
 _COMMENT = re.compile(r"# [^:]+:")
+_QUOTED_NUMBER = re.compile(r'[^"]"-?[0-9.]+"\s*$')
+_GAP = re.compile(rb"\n\r?\n")
+_TAIL_BYTES = 1 << 14
 
 
 def read(conversion: Conversion) -> Path:
@@ -27,8 +30,11 @@ def read(conversion: Conversion) -> Path:
     skipped, names = header.read_header(conversion, head)
     conversion.reading["skipped_rows"] = skipped
     if skipped and header.has_row_names(head[skipped:], len(names)):
-        names = header.with_row_names(conversion, names, is_quoted=_is_quoted_as_by_r(lines))
+        names = header.with_row_names(
+            conversion, names, head[skipped:], is_quoted=_is_quoted_as_by_r(lines)
+        )
     is_regular = len(names) > 1 and _REGULAR.items() <= conversion.reading.items()
+    is_regular = is_regular and not _has_a_gap_near_the_end(conversion.path)
     if is_regular and (table := single_pass.copy_if_clean(conversion, names)):
         return table
     ragged = Ragged()
@@ -41,7 +47,17 @@ def read(conversion: Conversion) -> Path:
 
 
 def _is_quoted_as_by_r(lines: Sequence[str]) -> bool:
-    return all(line.startswith('"') for line in lines[:2])
+    """R quotes names and text, but no numbers."""
+    return all(x.startswith('"') and not _QUOTED_NUMBER.search(x) for x in lines[:2])
+
+
+def _has_a_gap_near_the_end(path: Path) -> bool:
+    """Notes may follow an empty line, and DuckDB's parser does not say where those were."""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _TAIL_BYTES))
+        tail = file.read().rstrip()
+    # An odd number of quotes follows a gap between the paragraphs of one cell.
+    return any(tail.count(b'"', gap.end()) % 2 == 0 for gap in _GAP.finditer(tail))
 
 
 def _of_one_table(head: Sequence[list[str]], rows: Iterable[list[str]]) -> Iterator[list[str]]:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from stat_agent_mcp.adapters.files.conversion import Conversion, literal
+from stat_agent_mcp.adapters.files.row_labels import like_the_rest
 from stat_agent_mcp.adapters.files.staging import cell_names, trimmed
 from stat_agent_mcp.adapters.files.survey import is_missing_word
 from stat_agent_mcp.domain.values import PADDING
@@ -32,7 +33,8 @@ _REMARK = re.compile(
 _NOTE = re.compile(r"[*©†]|(sources?|notes?):", re.IGNORECASE)
 # `New York` alone in a row may be data, so a footer needs a third word, a figure or a colon.
 _PHRASE = re.compile(
-    r"[#*©].*|[-=_`]{3,}|(?=.*[^\W\d_]{2})(.*[:=].*|(?=.*\d).* .*|.* .* .*)", re.DOTALL
+    r"[#*©].*|[-=_`]{3,}|[nN] ?= ?\d.*|(?=.*[^\W\d_]{2})(.*[:=].*|(?=.*\d).* .*|.* .* .*)",
+    re.DOTALL,
 )
 
 Numbers = Sequence[float | None]
@@ -74,6 +76,10 @@ def footers(conversion: Conversion, width: int, rows: str) -> dict[int, str]:
         if not any(
             _ends_table(conversion, n, cell, len(filled), width) for n, cell in filled.items()
         ):
+            break
+        is_lone = width > 1 and filled.keys() == {0} and is_phrase(filled[0])
+        is_lone = is_lone and not (_REMARK.fullmatch(filled[0]) or _SUMMARY.fullmatch(filled[0]))
+        if is_lone and like_the_rest(conversion, width, rows)(filled[0]):
             break
         found[position] = " ".join(filled.values())
     return dict(sorted(found.items()))

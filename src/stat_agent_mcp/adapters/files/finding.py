@@ -1,5 +1,6 @@
 """Which tables a file or a folder holds, what they are called, and what is left out."""
 
+import re
 import shutil
 from collections import Counter
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ from stat_agent_mcp.domain.errors import unreadable_source
 
 _MOST_LEFT_OUT, _LOOKING_SECONDS = 20, 30
 _UNKNOWN = "its ending is not that of a data file."
+_LEAFLET = re.compile(r"(read_?me|licen[cs]e|citation)\.txt", re.IGNORECASE)
 Entry = tuple[FileTable, str | None]
 """A table, or something else with the reason that it is left out."""
 
@@ -118,6 +120,8 @@ def _of_file_at(path: Path, _: Stamp) -> tuple[Entry, ...]:
 def _within(file: FileTable) -> list[Entry]:
     if file.suffix not in formats.TABLES:
         return [(file, formats.why_unread(file.suffix) or _UNKNOWN)]
+    if file.member and _LEAFLET.fullmatch(file.name.name):
+        return [(file, "it describes the data, and is no table.")]
     try:
         if file.suffix == ".json" and not json_lines.may_hold_records(file):
             return [(file, json_lines.NO_RECORDS)]

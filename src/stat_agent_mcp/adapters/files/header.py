@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 
 from stat_agent_mcp.adapters.files import sub_headers
 from stat_agent_mcp.adapters.files.conversion import Conversion, column_names
@@ -17,6 +17,8 @@ HEAD_ROWS = 200
 Row = Sequence[str]
 
 _FIGURE = re.compile(r"[-+]?[0-9][0-9.,:/ -]*")
+_FRACTION = re.compile(r"-?[0-9]*[.,][0-9]+")
+_COMMENT = re.compile("#[ #=-]|#$")
 _YEAR = re.compile(r"(19|20)[0-9]{2}")
 
 
@@ -32,7 +34,7 @@ def read_header(conversion: Conversion, head: Sequence[Row]) -> tuple[int, list[
         titles = [MASK if is_secret(title) else title for title in titles]
         conversion.warn(f"Skipped above the header: {conversion.shown(titles)}.")
     if below := sub_headers.count(header, body):
-        return position + 1 + below, sub_headers.read(conversion, header, body[:below])
+        return position + 1 + below, sub_headers.read(conversion, header, body)
     if _is_data(header, body):
         conversion.warn(
             "The first row looks like data, so it was kept and the columns are named column_1, "
@@ -58,10 +60,11 @@ def has_row_names(body: Sequence[Row], width: int) -> bool:
 
 
 def with_row_names(
-    conversion: Conversion, names: Sequence[str], *, is_quoted: bool = True
+    conversion: Conversion, names: Sequence[str], body: Sequence[Row], *, is_quoted: bool
 ) -> list[str]:
     """As R writes them. If it is the last column that lacks a name, every name would be wrong."""
     is_matrix = len(names) > 1 and all(re.search("[0-9]", name) for name in names)
+    is_matrix &= not any(_FRACTION.fullmatch(row[0]) for row in body if row)
     if not (is_quoted or (is_matrix and conversion.reading["separator"] != ",")):
         raise Unreadable(
             f"every row has {len(names) + 1} cells, but the header has {len(names)}, so a name is "
@@ -79,12 +82,12 @@ def with_row_names(
 
 def _position(rows: Sequence[Row]) -> int:
     used = [position for position, row in enumerate(rows) if any(row)]
-    uncommented = [n for n in used if not re.match("#[ #=-]|#$", rows[n][0])]
+    uncommented = [n for n in used if not _COMMENT.match(rows[n][0])]
     lengths = Counter(len(rows[position]) for position in uncommented or used)
     length = max(lengths, key=lambda n: (lengths[n], n))
     width = max(len(_filled(rows[position])) for position in used if len(rows[position]) == length)
     for position, following in pairwise(used):
-        if sub_headers.are_answer_types(rows[position], rows[position + 1 :]) or not _is_title(
+        if sub_headers.heads_a_survey(rows[position], rows[position + 1 :]) or not _is_title(
             rows[position], rows[following:], width, following > position + 1
         ):
             return position
@@ -95,6 +98,13 @@ def _is_title(row: Row, below: Sequence[Row], width: int, stands_apart: bool) ->
     cells = _filled(row)
     if len(cells) == 1 and width > 1:
         return not (width == 2 and not row[0] and not _is_header(below))  # An unnamed index.
+    is_comment = _COMMENT.match(row[0]) and (row[0] != "#" or len(cells) == 1)
+    if is_comment and not all(_COMMENT.match(x[0]) for x in below if x):
+        rest = list(dropwhile(lambda x: not any(x) or _COMMENT.match(x[0]), below))
+        if _COMMENT.match(below[0][0]) or (rest and _is_header(rest)):
+            return True
+    if len(cells) * 2 <= width == len(_filled(below[0])) and _heads_figures(below):
+        return True  # Headings that each span several columns.
     is_pair = cells[0].endswith(":") and not cells[-1].endswith(":")
     is_remark = is_pair or (cells[0].startswith("# ") and len(cells) < width)
     if is_remark and (
@@ -117,6 +127,14 @@ def _is_header(rows: Sequence[Row]) -> bool:
         re.search(r"[^\W\d]", cell) and not is_missing_word(cell) and cell not in column
         for cell, column in named
     ) and any(sum(map(_is_figure, column)) * 2 > len(column) for _, column in named)
+
+
+def _heads_figures(rows: Sequence[Row]) -> bool:
+    """Whether the first row is all words, and several of them are the only ones in their column."""
+    columns = (_column(rows[1:], index) for index in range(len(rows[0])))
+    return not any(_is_figure(cell) or is_missing_word(cell) for cell in rows[0]) and (
+        sum(bool(column) and all(map(_is_figure, column)) for column in columns) > 1
+    )
 
 
 def _is_data(row: Row, body: Sequence[Row]) -> bool:

@@ -29,7 +29,8 @@ def likely_separator(lines: Sequence[str], *, may_be_spaces: bool) -> str:
         return ","
     if _fit(lines, best)[0] * 2 > len(lines):
         return best
-    if may_be_spaces and _is_split_by_spaces([line.strip() for line in lines]):
+    is_from_r = bool(lines) and '" "' in lines[0]
+    if (may_be_spaces or is_from_r) and _is_split_by_spaces([line.strip() for line in lines]):
         return " "
     return best if _fit(lines, best)[0] > 1 or _fit(lines[:1], best)[0] else ","
 
@@ -73,4 +74,12 @@ def _is_one_column_of_lists(lines: Sequence[str], separator: str) -> bool:
     widths = Counter(map(len, rows[split[0] : split[-1] + 1]))
     is_irregular = max(widths.values()) < _REGULAR_SHARE * widths.total()
     recurs = any(cell in rows[n] for cell in rows[split[0]] if cell for n in split[1:])
-    return is_answer or (is_irregular and recurs)
+    moves = any(
+        cell in rows[n][:place] + rows[n][place + 1 :]
+        for place, cell in enumerate(rows[split[0]])
+        for n in split[1:]
+        if cell
+    )
+    is_all_words = not any(re.search("[0-9]", lines[n]) for n in split)
+    is_list = is_all_words and split[0] == 1 and (is_irregular or moves)
+    return is_answer or is_list or (is_irregular and recurs)

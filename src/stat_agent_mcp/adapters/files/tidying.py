@@ -7,6 +7,7 @@ from pathlib import Path
 
 from stat_agent_mcp.adapters.files import extra_rows
 from stat_agent_mcp.adapters.files.cast import Cast
+from stat_agent_mcp.adapters.files.closing_notes import closing_notes
 from stat_agent_mcp.adapters.files.columns import choose_casts, write_columns
 from stat_agent_mcp.adapters.files.conversion import Conversion
 from stat_agent_mcp.adapters.files.ragged import Ragged
@@ -48,9 +49,11 @@ class _Table:
         self.drop_blank_rows()
         if ragged.totals:
             self._drop(ragged.totals, f"Skipped rows of totals: {len(ragged.totals):,}.")
+        self._drop_notes(ragged.remarks)
         self.drop_footers()
-        self.drop_stray_lines(ragged.lone)
         self.drop_repeated_headers(names)
+        self.drop_closing_notes(ragged.gaps)
+        self.drop_stray_lines(ragged.lone)
         self.drop_labelled_totals()
         self.drop_unlabelled_subtotals()
         self.drop_unlabelled_total()
@@ -73,8 +76,7 @@ class _Table:
 
     def dropped_among_filled(self) -> list[int]:
         """The dropped rows' positions, not counting blank rows, on which CSV parsers disagree."""
-        query = f"SELECT position FROM cells WHERE NOT ({self._filled}) ORDER BY 1"
-        blanks = [position for (position,) in self._conversion.fetch(query)]
+        blanks = self._blanks()
         return [position - bisect(blanks, position) for position in sorted(self.dropped)]
 
     def drop_blank_rows(self) -> None:
@@ -92,11 +94,29 @@ class _Table:
             texts = self._conversion.shown(found.values())
             self._drop(found, f"Skipped as a footer or total: {texts}.")
 
+    def drop_closing_notes(self, gaps: set[int]) -> None:
+        if len(self._cells) == 1:
+            return
+        gaps = gaps | {position + 1 for position in self._blanks()}
+        for position in sorted(self.dropped):  # A gap also parts off what follows a skipped row.
+            if position in gaps:
+                gaps.add(position + 1)
+        notes, doubtful = closing_notes(self._conversion, self.rows(), gaps)
+        self._drop_notes(notes)
+        if doubtful:
+            self._conversion.warn(
+                f"The row {self._conversion.shown([doubtful])}, beneath a blank one, is unlike "
+                "those above, and was kept. If notes or another table start there, delete them."
+            )
+
     def drop_stray_lines(self, unseparated: set[int]) -> None:
-        if found := stray_lines(self._conversion, len(self._cells), self.rows(), unseparated):
-            texts = self._conversion.shown(dict.fromkeys(found.values()))
-            self._drop(found, f"Skipped stray lines or notes: {len(found):,}, such as {texts}.")
-            self.drop_footers()  # A note may have hidden a total above it.
+        found, doubtful = stray_lines(self._conversion, len(self._cells), self.rows(), unseparated)
+        self._drop_notes(found)
+        if doubtful:
+            self._conversion.warn(
+                f"Rows that hold only {self._conversion.shown(dict.fromkeys(doubtful))} were "
+                "kept. If they are stray lines or headings, leave them out with where."
+            )
 
     def drop_repeated_headers(self, names: Sequence[str]) -> None:
         if found := extra_rows.repeated_headers(self._conversion, names, self.rows()):
@@ -144,6 +164,16 @@ class _Table:
                 f"The row {self._conversion.shown([row])} has words where numbers belong, and was "
                 "kept. If it heads another table, give that table a file of its own."
             )
+
+    def _blanks(self) -> list[int]:
+        query = f"SELECT position FROM cells WHERE NOT ({self._filled}) ORDER BY 1"
+        return [position for (position,) in self._conversion.fetch(query)]
+
+    def _drop_notes(self, found: dict[int, str]) -> None:
+        if found:
+            texts = self._conversion.shown(dict.fromkeys(found.values()))
+            self._drop(found, f"Skipped stray lines or notes: {len(found):,}, such as {texts}.")
+            self.drop_footers()  # A note may have hidden a total above it.
 
     def _totals_among(self, suspects: set[int], numbers: list[str]) -> set[int]:
         return extra_rows.adding_up(self._conversion, numbers, self.rows(), suspects)
