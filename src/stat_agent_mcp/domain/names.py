@@ -32,7 +32,7 @@ _COUNT = re.compile(
     r"n|freq|frequency|counts?|cnt|tally|(n|num|number of|row|case) (rows|cases|obs|count)"
 )
 _DURATION = re.compile(r"\b(duration|elapsed|length|lap|runtime|time (spent|taken|on|to)|worked)\b")
-_VERSION = re.compile(r"\b(version|release)$")
+_VERSION = re.compile(r"\b(ver|version|release)( (no|number))?$")
 _WEIGHT = re.compile(r"w|wt|wgt|weights?")
 _SAMPLING_WEIGHT = re.compile(
     r"(sampl(e|ing)|survey|design|final|person|per|hh|household|post ?strat\w*|rak(e|ed|ing)|p) ?"

@@ -23,6 +23,8 @@ from stat_agent_mcp.adapters.scripts.rows import (
     PADDING,
     Json,
     each,
+    is_blank,
+    is_numeral,
     label,
     missing,
     moments,
@@ -43,7 +45,21 @@ def load_files(source: str, table: str, reading: Json) -> pd.DataFrame:
         frame = FILE_READERS[reading["format"]](path, reading)
     for name, rule in reading.get("rules", {}).items():
         frame[name] = each(partial(reinterpreted, rule=rule), frame[name])
+    if reading["format"] in ("delimited", "workbook", "json", "json_lines"):
+        for name in frame.columns:
+            if reading.get("rules", {}).get(name, {}).get("type") != "VARCHAR":
+                frame[name] = as_amounts(frame[name])
     return frame
+
+
+def as_amounts(column: pd.Series) -> pd.Series:
+    """In a column that was typed as numbers, 2.50 is 2.5. A word, code or id keeps it text."""
+    if not any(map(is_numeral, column)):
+        return column
+    for cell in column[~is_blank(column)]:
+        if number(cell) is None or re.fullmatch("[+-]?(0[0-9].*|[0-9]+e[0-9]+)", word(cell) or ""):
+            return column
+    return each(lambda cell: number(cell) if is_numeral(cell) else cell, column)
 
 
 def unpacked(path: Path, member: str, folder: Path) -> Path:
