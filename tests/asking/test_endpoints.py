@@ -78,7 +78,7 @@ def test_a_reply_that_ends_in_an_error_is_an_outage_for_the_fallback(ask, model,
 
     answer = ask(**spare.settings(prefix="llm_fallback"))
 
-    assert (answer["rows"], "failed partway" in answer["warnings"][0]) == ([[3]], True)
+    assert (answer["rows"], "failed partway" in str(answer["warnings"])) == ([[3]], True)
 
 
 def test_an_endpoint_that_refuses_max_tokens_gets_the_newer_name_from_then_on(app, model):

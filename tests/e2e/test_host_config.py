@@ -79,7 +79,7 @@ def test_a_workspace_exports_and_no_process_runs_a_file_in_the_hosts_folder(
         monkeypatch.setenv(name, str(tmp_path))
     for name in ("statistics", "mcp", "random", "pickle"):
         (tmp_path / f"{name}.py").write_text("raise SystemExit('The wrong module ran.')")
-    server = server_for("vscode", "memory:", capsys, "--toolsets", "core,workspace")
+    server = server_for("VS Code", "memory:", capsys, "--toolsets", "core,workspace")
     del server["type"]
     if not is_printed:
         server |= {
@@ -90,7 +90,7 @@ def test_a_workspace_exports_and_no_process_runs_a_file_in_the_hosts_folder(
 
     async def work():
         async with Client(StdioServerParameters(**server, cwd=tmp_path)) as client:
-            await client.call_tool("create_workspace", {"workspace": "w"})
+            await client.call_tool("open_workspace", {"workspace": "w"})
             listed = await client.call_tool("list_tables", {"workspace": "w"})
             done = await client.call_tool("export_report", {"workspace": "w", "path": "r.md"})
             return listed.structured_content, done.structured_content

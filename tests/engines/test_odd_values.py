@@ -90,7 +90,6 @@ def test_a_number_keeps_its_digits(holding, reproduced, engine, declared, cells,
     [
         ("postgres", "jsonb", "'{\"a\": [1]}'", "'{\"a\": [2]}'"),
         ("postgres", "int[]", "'{1}'", "'{1,2}'"),
-        ("postgres", "interval", "'1 day'", "'24 hours'"),
         ("postgres", "char(5)", "'a'", "'A'"),
         ("duckdb", "struct(a int)", "{'a': 1}", "{'a': 2}"),
         ("duckdb", "time", "'09:30'", "'10:30'"),

@@ -37,7 +37,7 @@ class CensusAggregates:
         self._examined = self._add("count", "*")
         self._present = self._count_where_all([names.present for names in inputs.values()])
         self._valid = self._count_where_all(list(self._numbers.values()))
-        self._columns = {column: self._positions(names) for column, names in inputs.items()}
+        self._columns = {x: self._positions(names, x in need.times) for x, names in inputs.items()}
         self._is_case = is_case(need, self._numbers)
         self._examined_cases, self._valid_cases, self._cases = self._examined, *[self._valid] * 2
         if need.multipliers:
@@ -87,14 +87,15 @@ class CensusAggregates:
             return self._add("count", names[0] if names else "*")
         return self._add("count", when(all_of(f"{name} IS NOT NULL" for name in names), "1"))
 
-    def _positions(self, names: NumberInputs) -> _ColumnPositions:
+    def _positions(self, names: NumberInputs, is_time: bool) -> _ColumnPositions:
         counts = self._add("count", names.present), self._add("count", names.number)
         if names.text is None:
             return _ColumnPositions(*counts)
+        spelled = when(f"{names.number} IS NOT NULL", names.text)
         is_invalid = f"{names.number} IS NULL AND {names.present} IS NOT NULL"
         return _ColumnPositions(
             *counts,
-            self._add("count", when(f"{names.number} IS NOT NULL", names.text)),
+            None if is_time else self._add("count", spelled),
             self._add("min", when(is_invalid, f"substr({names.text}, 1, {LISTED.characters})")),
         )
 

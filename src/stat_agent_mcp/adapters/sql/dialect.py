@@ -7,7 +7,16 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from stat_agent_mcp.adapters.sql.long_cells import Cut
-from stat_agent_mcp.adapters.sql.statements import FALSE, NULL, SEAL, TRUE, unbound, when
+from stat_agent_mcp.adapters.sql.statements import (
+    CLOSE,
+    FALSE,
+    NULL,
+    OPEN,
+    SEAL,
+    TRUE,
+    unbound,
+    when,
+)
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.tables import Column, Kind
 from stat_agent_mcp.domain.timeline import OFFSET_TIME_PATTERN
@@ -51,7 +60,7 @@ class Dialect(ABC):
     def render(self, sql: str) -> tuple[str, list[object]]:
         """The statement as the driver takes it, and the values of its placeholders, from 1."""
         parts = re.split(f"({SEAL}[^{SEAL}]*{SEAL})", sql)
-        spellings, values = {TRUE: self.true, FALSE: self.false}, []
+        spellings, values = {TRUE: self.true, FALSE: self.false, OPEN: "(", CLOSE: ")"}, []
         for token in parts[1::2]:
             if token not in spellings:
                 values.append(unbound(token))

@@ -14,6 +14,8 @@ from typing import Literal, Self
 
 SEAL = "\0"
 TRUE, FALSE, NULL = f"{SEAL}TRUE{SEAL}", f"{SEAL}FALSE{SEAL}", "NULL"
+OPEN, CLOSE = f"{SEAL}OPEN{SEAL}", f"{SEAL}CLOSE{SEAL}"
+"""The brackets of a subquery that depends on nothing outside it."""
 
 Function = Literal["count", "sum", "min", "max"]
 
@@ -98,7 +100,7 @@ class Relation:
 
 
 def nested(statement: str) -> Relation:
-    return Relation(f"({statement}) AS r")
+    return Relation(f"{OPEN}{statement}{CLOSE} AS r")
 
 
 @dataclass

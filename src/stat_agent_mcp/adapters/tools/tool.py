@@ -88,7 +88,7 @@ class Tool(Generic[Request, Result]):
         summary, *details = own.blocks
         opening: list[Block] = [summary]
         if isinstance(result, Warned):
-            opening += warnings(result.warnings)
+            opening += warnings(result.warnings or [])
         if isinstance(result, Analysis) and (trace := result.trace()):
             opening.append(rows_used(trace))
         is_drawn = any(isinstance(block, Picture) for block in details)

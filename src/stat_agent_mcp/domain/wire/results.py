@@ -108,7 +108,8 @@ class Analysis(Model, ABC):
 
 @runtime_checkable
 class Warned(Protocol):
-    warnings: list[str]
+    @property
+    def warnings(self) -> list[str] | None: ...
 
 
 @runtime_checkable

@@ -5,7 +5,7 @@ import re
 
 from stat_agent_mcp.adapters.sql.dialect import Dialect, Storage
 from stat_agent_mcp.adapters.sql.long_cells import Cut, sized
-from stat_agent_mcp.adapters.sql.statements import all_of, any_of, when
+from stat_agent_mcp.adapters.sql.statements import CLOSE, OPEN, all_of, any_of, when
 from stat_agent_mcp.domain.tables import Column, Kind
 from stat_agent_mcp.domain.timeline import PART_SECONDS
 from stat_agent_mcp.domain.values import PADDING
@@ -31,6 +31,19 @@ class SqliteDialect(Dialect):
     same_value = "{} IS {}"
     default_schema = "main"
     refusals = ("not authorized", "is prohibited", "one statement")
+
+    def render(self, sql: str) -> tuple[str, list[object]]:
+        """Subqueries move up into WITH, since SQLite before 3.46 parses only 100 levels deep."""
+        named: list[str] = []
+        while CLOSE in sql:
+            before, _, after = sql.partition(CLOSE)
+            before, _, subquery = before.rpartition(OPEN)
+            named.append(f"stat_mcp_{len(named)} AS ({subquery})")
+            sql = f"{before}stat_mcp_{len(named) - 1}{after}"
+        if named:
+            rest = f",{sql.removeprefix('WITH')}" if sql.startswith("WITH ") else f" {sql}"
+            sql = f"WITH {', '.join(named)}{rest}"
+        return super().render(sql)
 
     def placeholder(self, position: int, value: object) -> str:
         return f"CAST(:p{position} AS TEXT)" if is_broken_text(value) else f":p{position}"
