@@ -10,19 +10,29 @@ import psycopg
 
 FOLDER = Path(__file__).parent.parent / ".scratch" / "benchmarks"
 CHUNK = 1_000_000
-METRICS = ["spend", "sessions", "orders", "minutes", "converted"]
-PREDICTORS = ["x1", "x2", "x3", "x4", "x5"]
 
 
 def chunks(rows):
-    """Two arms and a skewed spend in cents, one in a hundred missing."""
+    """Three arms, five metrics and a day. Spend is skewed, in cents, and 2% missing."""
     random = np.random.default_rng(0)
+    days = pd.date_range("2025-01-01", periods=60).strftime("%Y-%m-%d").to_numpy()
     for start in range(0, rows, CHUNK):
         size = min(CHUNK, rows - start)
-        treated = random.random(size) < 0.5
-        spend = (random.gamma(4, 12.5, size) + 0.05 * treated).round(2)
-        spend[random.random(size) < 0.01] = np.nan
-        yield pd.DataFrame({"arm": np.where(treated, "B", "A"), "spend": spend})
+        arm = random.choice(["A", "B", "C"], size)
+        sessions = 1 + random.poisson(2, size)
+        orders = random.binomial(sessions, 0.25)
+        spend = (random.gamma(4, 12.5, size) + 0.05 * (arm == "B") + orders).round(2)
+        yield pd.DataFrame(
+            {
+                "day": days[random.integers(0, len(days), size)],
+                "arm": arm,
+                "spend": np.where(random.random(size) < 0.02, np.nan, spend),
+                "sessions": sessions,
+                "orders": orders,
+                "minutes": random.gamma(2, 3, size),
+                "converted": np.minimum(orders, 1),
+            }
+        )
 
 
 def _cached(name, write):
@@ -46,11 +56,11 @@ def sqlite_file(rows):
             for chunk in chunks(rows):
                 chunk.to_sql("trial", database, if_exists="append", index=False)
 
-    return _cached(f"cents-{rows}.sqlite3", write)
+    return _cached(f"trial-{rows}.sqlite3", write)
 
 
 def parquet_file(rows):
-    return _parquet(f"cents-{rows}", lambda: pd.concat(chunks(rows)))
+    return _parquet(f"trial-{rows}", lambda: pd.concat(chunks(rows)))
 
 
 def split_parquet_folder(rows):
@@ -63,45 +73,12 @@ def split_parquet_folder(rows):
     return _cached(f"split-{rows}", write)
 
 
-def distinct_parquet_file(rows):
-    """No two values are equal, which is the most work for a rank test."""
+def csv_file(rows):
+    def write(path):
+        for number, chunk in enumerate(chunks(rows)):
+            chunk.to_csv(path, mode="a", header=not number, index=False)
 
-    def frame():
-        whole = pd.concat(chunks(rows))
-        return whole.assign(spend=whole.spend + np.random.default_rng(1).random(rows) / 100)
-
-    return _parquet(f"distinct-{rows}", frame)
-
-
-def experiment_file(rows):
-    def frame():
-        random = np.random.default_rng(0)
-        sessions = 1 + random.poisson(2, rows)
-        orders = random.binomial(sessions, 0.25)
-        return pd.DataFrame(
-            {
-                "arm": random.choice(["A", "B", "C"], rows),
-                "spend": orders * random.gamma(4, 12.5, rows),
-                "sessions": sessions,
-                "orders": orders,
-                "minutes": random.gamma(2, 3, rows),
-                "converted": np.minimum(orders, 1),
-            }
-        )
-
-    return _parquet(f"experiment-{rows}", frame)
-
-
-def regression_file(rows):
-    """Correlated predictors, and noise that grows with the first."""
-
-    def frame():
-        random = np.random.default_rng(0)
-        x = random.normal(10, 2, (rows, len(PREDICTORS))) + random.normal(size=(rows, 1))
-        y = 3 + x @ [1, -0.5, 0.25, 0, 2] + random.normal(size=rows) * x[:, 0]
-        return pd.DataFrame(x, columns=PREDICTORS).assign(y=y)
-
-    return _parquet(f"regression-{rows}", frame)
+    return _cached(f"csv-{rows}/trial.csv", write)
 
 
 def postgres_database(rows, server_url):
@@ -113,7 +90,10 @@ def postgres_database(rows, server_url):
             admin.execute(f"CREATE DATABASE {name}")
     with psycopg.connect(url) as database:
         if database.execute("SELECT to_regclass('trial') IS NULL").fetchone()[0]:
-            database.execute("CREATE TABLE trial (arm text, spend float8)")
+            database.execute(
+                "CREATE TABLE trial (day date, arm text, spend float8, sessions int4, orders int4, "
+                "minutes float8, converted int4)"
+            )
             with database.cursor().copy("COPY trial FROM STDIN (FORMAT csv, FREEZE)") as copy:
                 for chunk in chunks(rows):
                     copy.write(chunk.to_csv(header=False, index=False))

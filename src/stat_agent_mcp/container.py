@@ -43,7 +43,7 @@ def endpoint(role: str, prefix: str, config: providers.Configuration) -> provide
     )
     remote = providers.Selector(
         api,
-        openai=adapter("language_models.openai_chat:OpenAiChat", address),
+        openai=shared("language_models.openai_chat:OpenAiChat", address),
         anthropic=adapter("language_models.anthropic_messages:AnthropicMessages", address),
     )
     return adapter("telemetry.models:TimedModel", remote, api, model)
@@ -71,10 +71,15 @@ class Source(containers.DeclarativeContainer):
     engine_limits = providers.Factory(
         EngineLimits, config.engine_memory_mb, config.engine_temp_disk_mb
     )
+    copy_store = providers.Selector(
+        config.cache,
+        off=providers.Object(None),
+        on=shared("copy_store:CopyStore", config.cache_mb, config.state_dir),
+    )
     sql_engine = providers.Selector(
         config.engine,
         sqlite=engine("sqlite.engine:SqliteEngine", config.location, engine_limits),
-        files=engine("duckdb.files:FilesEngine.at", config.location, engine_limits),
+        files=engine("duckdb.files:FilesEngine.at", config.location, engine_limits, copy_store),
         duckdb=engine(
             "duckdb.database:DuckDbEngine", config.location, config.schemas, engine_limits
         ),
@@ -82,12 +87,28 @@ class Source(containers.DeclarativeContainer):
         mysql=engine("mysql.engine:MySqlEngine", config.location, config.schemas),
         spark=engine("spark.engine:SparkEngine", config.location, config.schemas),
     )
-    sql_repository = shared("sql.repository:SqlRepository", sql_engine)
+    copies = providers.Selector(
+        config.cache,
+        off=providers.Object(None),
+        on=adapter(
+            "sql.copies:Copies",
+            copy_store,
+            providers.Callable(
+                partial,
+                _deferred("adapters.sql.engines.duckdb.copy:open_copy"),
+                limits=engine_limits,
+            ),
+        ),
+    )
+    sql_repository = shared("sql.repository:SqlRepository", sql_engine, copies)
+    reusing_repository = providers.Selector(
+        config.cache, off=sql_repository, on=shared("reuse:Reusing", sql_repository)
+    )
     memory_repository = shared("memory.repository:MemoryRepository", adapter("demo:demo_frames"))
     whole_repository = providers.Selector(
         config.engine,
         memory=memory_repository,
-        **dict.fromkeys(sql_engine.providers, sql_repository),
+        **dict.fromkeys(sql_engine.providers, reusing_repository),
     )
     notes = providers.Selector(
         config.notes_folder,

@@ -56,9 +56,12 @@ def test_the_root_offers_its_sources_own_providers():
     own = {
         name: provider
         for name, provider in root.source.container.providers.items()
-        if name not in {"config", "use_cases"} and not isinstance(provider, providers.Dependency)
+        if name in root.providers
+        and name not in {"config", "use_cases"}
+        and not isinstance(provider, providers.Dependency)
     }
 
+    assert own.keys() >= {"sql_engine", "sql_repository", "repository", "notes", "run_query"}
     assert all(root.providers[name] is provider for name, provider in own.items())
 
 

@@ -56,6 +56,14 @@ class Snapshot(Rows, Summaries, Protocol):
     """All that one read offers. A decorator around a repository forwards each method by name."""
 
 
+class Versioned(Snapshot, Protocol):
+    def data_version(self, table: Table) -> str | None:
+        """Equal in two reads only if the table holds the same. None where that cannot be told."""
+
+    def statements(self) -> Sequence[str]:
+        """Those that this read has run so far."""
+
+
 class Repository(Protocol[View_co]):
     @property
     def engine(self) -> str: ...

@@ -31,6 +31,9 @@ class Settings(
     max_concurrent_calls: int = Field(64, gt=0, le=1024)
     engine_memory_mb: int = Field(EngineLimits.memory_mb, ge=32, le=10**9)
     engine_temp_disk_mb: int = Field(EngineLimits.temp_disk_mb, ge=0, le=10**9)
+    cache: Literal["on", "off"] = "on"
+    cache_mb: int = Field(4000, ge=0, le=10**9)
+    state_dir: str | None = None
     toolsets: CommaSeparated = ("core",)
     query_warn_cost: float = Field(1e6, gt=0)
     query_reject_cost: float = Field(1e8, gt=0)
@@ -42,7 +45,7 @@ class Settings(
     worker_idle_seconds: float = Field(600, gt=0, le=86_400)
     job_timeout_seconds: float = Field(3600, gt=0, le=86_400)
 
-    @field_validator("data_dir", "output_dir")
+    @field_validator("data_dir", "output_dir", "state_dir")
     @classmethod
     def _is_a_folder(cls, path: str | None) -> str | None:
         if path and not os.path.isdir(os.path.expanduser(path)):  # noqa: PTH111, PTH112

@@ -6,6 +6,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from stat_agent_mcp.adapters.files import formats
+from stat_agent_mcp.adapters.stamps import settled_stamp
 from stat_agent_mcp.domain.errors import StatError, unreadable_source
 from stat_agent_mcp.domain.values import quoted
 
@@ -65,6 +66,8 @@ class Prepared:
     case_weight: str | None = None
     dataset: Dataset | None = None
     """Where `parquet` is a folder."""
+    version: str | None = None
+    """Of the file that was read, unless it was so fresh that another write could leave it alike."""
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -79,9 +82,20 @@ def stamp_of(path: Path) -> Stamp:
     """Inode, size and times, of the file and of any log that holds a database's latest changes."""
     if path.is_dir():
         return tuple(hash((part, stamp_of(part))) for part in parts_of(path))
-    log = path.with_name(f"{path.name}.wal")
-    stats = [path.stat(), *([log.stat()] if log.exists() else [])]
+    stats = [file.stat() for file in with_its_log(path)]
     return tuple(n for s in stats for n in (s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns))
+
+
+def version_of(path: Path) -> str | None:
+    """The same as text, unless a file is so fresh that its stamp may miss the next write."""
+    files = parts_of(path) if path.is_dir() else with_its_log(path)
+    stamps = [(str(file), settled_stamp(file)) for file in files]
+    return repr(stamps) if all(stamp for _, stamp in stamps) else None
+
+
+def with_its_log(path: Path) -> list[Path]:
+    log = path.with_name(f"{path.name}.wal")
+    return [path, *([log] if log.exists() else [])]
 
 
 def parts_of(folder: Path) -> list[Path]:

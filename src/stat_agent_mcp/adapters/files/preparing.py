@@ -6,8 +6,17 @@ import threading
 import weakref
 from concurrent.futures import Future, wait
 from contextlib import ExitStack
+from dataclasses import replace
 
-from stat_agent_mcp.adapters.files.file_table import FileTable, Prepared, Stamp, stamp_of
+from stat_agent_mcp.adapters.copy_store import CopyStore
+from stat_agent_mcp.adapters.files import keeping
+from stat_agent_mcp.adapters.files.file_table import (
+    FileTable,
+    Prepared,
+    Stamp,
+    stamp_of,
+    version_of,
+)
 from stat_agent_mcp.adapters.files.reading import convert, explained
 from stat_agent_mcp.adapters.scratch import scratch_folder
 from stat_agent_mcp.domain.deadline import Deadline
@@ -22,10 +31,10 @@ _STOPPING_SECONDS = 5
 
 
 class Preparer:
-    """Safe to share between threads. Its copies go when it does, at exit at the latest."""
+    """Safe to share between threads. Its copies go when it does, but for those in a store."""
 
-    def __init__(self) -> None:
-        self._copies = _Copies()
+    def __init__(self, store: CopyStore | None = None) -> None:
+        self._copies = _Copies(store if store and store.lasts else None)
         self.close = weakref.finalize(self, self._copies.close)
 
     def prepare(
@@ -34,29 +43,34 @@ class Preparer:
         """The copy lasts until `reading` is closed, even if its file changes meanwhile."""
         deadline.check()
         with ExitStack() as waiting:
-            copy = self._copies.take(table)
+            version = _version(table)
+            copy = self._copies.take(table, version)
             (reading or waiting).callback(self._copies.give_back, copy)
             while not wait([copy.outcome], min(_POLL_SECONDS, deadline.remaining)).done:
                 if deadline.is_over:
                     raise _still_reading(table)
             copy.is_awaited = False
-            return copy.outcome.result()
+            prepared = copy.outcome.result()
+            # A copy that began while its file was fresh may be of an earlier version.
+            is_of_it = prepared.parquet == table.path or copy.version == version
+            return replace(prepared, version=f"{table} {version}" if version and is_of_it else None)
 
 
 class _Copies:
-    def __init__(self) -> None:
+    def __init__(self, store: CopyStore | None) -> None:
+        self._store = store
         self._lock, self._closed = threading.Lock(), threading.Event()
         self._current: dict[FileTable, _Copy] = {}
         self._all: set[_Copy] = set()
         self._watcher: threading.Thread | None = None
 
-    def take(self, table: FileTable) -> "_Copy":
+    def take(self, table: FileTable, version: str | None) -> "_Copy":
         if (stamp := _stamp(table)) is None:
             raise table.unreadable("check that it still exists and may be read.")
         with self._lock:
             copy = self._current.get(table)
             if copy is None or copy.stamp != stamp or copy.is_worth_retrying:
-                copy = self._current[table] = _Copy(table, stamp)
+                copy = self._current[table] = _Copy(table, stamp, version, self._store)
                 self._all.add(copy)
             copy.readers += 1
             if not self._watcher:
@@ -84,13 +98,18 @@ class _Copies:
                 self._all -= unused
             for copy in unused:
                 copy.remove()
+            for copy in stale:
+                if self._store and copy.table not in self._current:
+                    keeping.forget(self._store, copy.table)
 
 
 class _Copy:
     """A conversion in a thread of its own, so that one which outlasts a call serves the next."""
 
-    def __init__(self, table: FileTable, stamp: Stamp) -> None:
-        self.table, self.stamp = table, stamp
+    def __init__(
+        self, table: FileTable, stamp: Stamp, version: str | None, store: CopyStore | None
+    ) -> None:
+        self.table, self.stamp, self.version, self._store = table, stamp, version, store
         self.readers, self.is_awaited = 0, True
         self.outcome: Future[Prepared] = Future()
         try:
@@ -102,10 +121,13 @@ class _Copy:
 
     @property
     def is_worth_retrying(self) -> bool:
-        """Whether it failed, perhaps on a full disk, or the system has since deleted the copy."""
+        """Whether it failed, has been deleted, or may have missed a write that left no trace."""
         if self.is_awaited:
             return False
-        return self.outcome.exception() is not None or not self.outcome.result().parquet.exists()
+        if self.outcome.exception():
+            return True
+        parquet = self.outcome.result().parquet
+        return not parquet.exists() or (self.version is None and parquet != self.table.path)
 
     @property
     def is_stale(self) -> bool:
@@ -119,14 +141,22 @@ class _Copy:
 
     def _convert(self) -> None:
         try:
-            try:
-                prepared = convert(self.table, self._folder, self._deadline)
-            finally:  # A file that is being written also looks damaged.
-                self._require_unchanged()
+            if self._store and self.version:
+                prepared = keeping.kept_or_converted(
+                    self._store, self.table, self.version, self._read
+                )
+            else:
+                prepared = self._read()
             self.outcome.set_result(prepared)
         except BaseException as error:  # The callers who wait raise it.
             shutil.rmtree(self._folder, ignore_errors=True)
             self.outcome.set_exception(error)
+
+    def _read(self) -> Prepared:
+        try:
+            return convert(self.table, self._folder, self._deadline)
+        finally:  # A file that is being written also looks damaged.
+            self._require_unchanged()
 
     def _require_unchanged(self) -> None:
         if _stamp(self.table) != self.stamp:
@@ -139,6 +169,13 @@ class _Copy:
 def _stamp(table: FileTable) -> Stamp | None:
     try:
         return stamp_of(table.path)
+    except OSError:
+        return None
+
+
+def _version(table: FileTable) -> str | None:
+    try:
+        return version_of(table.path)
     except OSError:
         return None
 

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 
 from stat_agent_mcp.adapters.rows import summarise_rows
+from stat_agent_mcp.adapters.sql.copies import Copies, CopiesInUse
 from stat_agent_mcp.adapters.sql.faults import StatementError
+from stat_agent_mcp.adapters.sql.forms import amounts_of
 from stat_agent_mcp.adapters.sql.long_cells import Cut
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
 from stat_agent_mcp.adapters.sql.session import Engine, Session
@@ -17,16 +19,17 @@ from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.links import Links
 from stat_agent_mcp.domain.receipts import Provenance
 from stat_agent_mcp.domain.selection import Fetched, Glimpse, Selection
+from stat_agent_mcp.domain.summarising.distributions import PointsOf
 from stat_agent_mcp.domain.summarising.needs import Need, S, SampleOf, Summarised
 from stat_agent_mcp.domain.tables import Table, TableEntry
 from stat_agent_mcp.ports.queries import Queries
 
 
 class SqlSnapshot:
-    def __init__(self, session: Session, engine: str) -> None:
+    def __init__(self, session: Session, engine: str, copies: CopiesInUse | None = None) -> None:
         self._engine = engine
         self._session = session
-        self._rows = cache(partial(SelectedRows, session))
+        self._rows = cache(partial(SelectedRows, session, copies=copies))
         self._tables, self._queries = cache(session.tables), cache(session.queries)
 
     def tables(self) -> list[TableEntry]:
@@ -45,7 +48,8 @@ class SqlSnapshot:
         return self._rows(selection).glimpse(columns)
 
     def count(self, selection: Selection) -> int:
-        return self._rows(selection).count()
+        rows = self._rows(selection)
+        return rows.scan((), SelectedRows.count) if selection.filters else rows.count()
 
     def fetch(self, selection: Selection, columns: Sequence[str]) -> Fetched:
         cut = Cut.sharing(selection.scope.row_budget * len(columns))
@@ -58,7 +62,20 @@ class SqlSnapshot:
             compared = need.compared if isinstance(need, SampleOf) else ()
             fetched = rows.fetch(need.columns, compared=compared)
             return summarise_rows(fetched, need, rows.words_are_missing)
-        return reducers[type(need)](TimedRows(rows, need.times) if need.times else rows, need)
+
+        def reduce(own: SelectedRows) -> Summarised[S]:
+            return reducers[type(need)](TimedRows(own, need.times) if need.times else own, need)
+
+        if isinstance(need, SampleOf | PointsOf):  # These read few rows, and as they are stored.
+            return reduce(rows)
+        amounts = amounts_of(need, (condition.column for condition in selection.filters))
+        return rows.scan(need.columns, reduce, amounts)
+
+    def data_version(self, table: Table) -> str | None:
+        return self._session.data_version(table)
+
+    def statements(self) -> Sequence[str]:
+        return self._session.statements
 
     def provenance(self, table: Table) -> Provenance:
         session = self._session
@@ -68,8 +85,8 @@ class SqlSnapshot:
 
 
 class SqlRepository:
-    def __init__(self, engine: Engine) -> None:
-        self._engine, self.engine = engine, engine.name
+    def __init__(self, engine: Engine, copies: Copies | None = None) -> None:
+        self._engine, self.engine, self._copies = engine, engine.name, copies
 
     @contextmanager
     def read(self, deadline: Deadline) -> Iterator[SqlSnapshot]:
@@ -80,8 +97,10 @@ class SqlRepository:
                 self._engine.connect(deadline) as session,
                 interrupted_at(deadline, session.interrupt),
                 session.steps.on(self.engine),
+                ExitStack() as stack,
             ):
-                yield SqlSnapshot(session, self.engine)
+                copies = CopiesInUse(self._copies, stack) if self._copies else None
+                yield SqlSnapshot(session, self.engine, copies)
         except StatementError as error:
             if session and not re.match(session.quotable_errors, error.reason):
                 raise error.without_reason() from None

@@ -2,15 +2,23 @@
 
 import copy
 import datetime as dt
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import chain
+from typing import TYPE_CHECKING, TypeVar
 
 from stat_agent_mcp.adapters.sql import long_cells
 from stat_agent_mcp.adapters.sql.cells import Cell
 from stat_agent_mcp.adapters.sql.long_cells import Cut
 from stat_agent_mcp.adapters.sql.session import Record, Session
-from stat_agent_mcp.adapters.sql.statements import FALSE, Aggregation, Relation, all_of, unless
+from stat_agent_mcp.adapters.sql.statements import (
+    FALSE,
+    TRUE,
+    Aggregation,
+    Relation,
+    all_of,
+    unless,
+)
 from stat_agent_mcp.domain.filters import Filter, NumeralsOf, not_iso_dates
 from stat_agent_mcp.domain.selection import Fetched, Glimpse, Row, Selection
 from stat_agent_mcp.domain.summarising.accounting import Census, Spellings
@@ -19,25 +27,43 @@ from stat_agent_mcp.domain.summarising.summaries import Counts, Key
 from stat_agent_mcp.domain.tables import Column, Table
 from stat_agent_mcp.domain.values import is_missing_word
 
+if TYPE_CHECKING:
+    from stat_agent_mcp.adapters.sql.copies import CopiesInUse
+
+T = TypeVar("T")
 _OPERATORS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _MAY_BE_LONG = (str, bytes)
 
 
 class SelectedRows:
-    def __init__(self, session: Session, selection: Selection) -> None:
+    def __init__(
+        self, session: Session, selection: Selection, copies: "CopiesInUse | None" = None
+    ) -> None:
         self.session, self.dialect = session, session.dialect
+        self._copies = copies if selection.scope.name == "all" else None
         self.selection = selection
         self.table = selection.table
         self._whole = Relation(session.source(self.table))
         self._words_are_missing: dict[str, bool] = {}
         self._glimpse: Glimpse = {}
+        self.glimpsed: Sequence[str] = ()
         self.is_quick_to_glimpse = True
         self.counted: dict[Hashable, tuple[Census, Counts, Mapping[str, str]]] = {}
         """What `census.included_rows` has found, so that a later need does not count again."""
 
     @cached_property
     def relation(self) -> Relation:
-        return self._whole.where(all_of(map(self._condition, self.selection.filters)))
+        narrowing = self.session.narrowing(self.selection) or TRUE
+        return self._whole.where(all_of([narrowing, *map(self._condition, self.selection.filters)]))
+
+    def scan(
+        self,
+        columns: Collection[str],
+        work: Callable[["SelectedRows"], T],
+        amounts: Collection[str] = (),
+    ) -> T:
+        """Does work that reads these columns of every row, on a copy of them where that pays."""
+        return self._copies.scan(self, columns, amounts, work) if self._copies else work(self)
 
     def narrowed(self, condition: str) -> "SelectedRows":
         rows = copy.copy(self)
@@ -74,8 +100,8 @@ class SelectedRows:
 
     def words_are_missing(self, column: str) -> bool:
         if column not in self._words_are_missing:
-            cell = self.cell(column)
-            self._words_are_missing[column] = self._example(cell, cell.is_ordinary_word) is None
+            example = self._example(column, lambda cell: cell.is_ordinary_word)
+            self._words_are_missing[column] = example is None
         return self._words_are_missing[column]
 
     def count(self) -> int:
@@ -84,7 +110,7 @@ class SelectedRows:
 
     def glimpse(self, columns: Sequence[str]) -> Glimpse:
         if not set(columns) <= set(self._glimpse):
-            most = self.selection.glimpse_rows
+            most, self.glimpsed = self.selection.glimpse_rows, columns
             rows = self._leading(columns, [Cut.sharing(most * len(columns))] * len(columns), most)
             self._glimpse = {name: [row[i] for row in rows] for i, name in enumerate(columns)}
         return {column: self._glimpse[column] for column in columns}
@@ -165,7 +191,9 @@ class SelectedRows:
             if isinstance(threshold, int | float):
                 return holds
             if isinstance(threshold, dt.datetime):
-                if (example := self._example(cell, cell.is_not_a_date)) is not None:
+                if (
+                    example := self._example(condition.column, lambda x: x.is_not_a_date)
+                ) is not None:
                     raise not_iso_dates(condition.column, example)
                 return all_of([holds, unless(cell.is_missing(words_too=True))])
         else:
@@ -176,14 +204,19 @@ class SelectedRows:
         missing = cell.is_missing(words_too=self.words_are_missing(condition.column))
         return missing if condition.op == "is_null" else all_of([holds, unless(missing)])
 
-    def _example(self, cell: Cell, condition: str) -> object:
+    def _example(self, column: str, condition_of: Callable[[Cell], str]) -> object:
         """A value from anywhere in the table that meets the condition, if there is one."""
-        if condition == FALSE:
-            return None
-        value = cell.shortened(long_cells.LISTED)
-        statement = self._whole.where(condition).select([value], self.dialect.limit(1))
-        found = list(self.session.run(statement))
-        return found[0][0] if found else None
+
+        def look(rows: SelectedRows) -> object:
+            cell = rows.cell(column)
+            if (condition := condition_of(cell)) == FALSE:
+                return None
+            value = cell.shortened(long_cells.LISTED)
+            statement = rows._whole.where(condition).select([value], rows.dialect.limit(1))
+            found = list(rows.session.run(statement))
+            return found[0][0] if found else None
+
+        return self.scan([column], look)
 
 
 def _may_be_missing(operand: object) -> bool:

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Protocol
 
 from stat_agent_mcp.adapters.sql.dialect import Dialect
+from stat_agent_mcp.adapters.sql.forms import Form
 from stat_agent_mcp.adapters.sql.statements import (
     Aggregation,
     Relation,
@@ -22,6 +24,7 @@ from stat_agent_mcp.domain.errors import invalid_request
 from stat_agent_mcp.domain.limits import Scope
 from stat_agent_mcp.domain.links import Links
 from stat_agent_mcp.domain.queries import TableNames
+from stat_agent_mcp.domain.selection import Selection
 from stat_agent_mcp.domain.tables import LONGEST_COMMENT, Table, TableEntry
 from stat_agent_mcp.ports.queries import Queries
 
@@ -37,6 +40,19 @@ def is_drawn(position: str, share: float) -> str:
     return (
         f"abs({n} * {n} % {_PRIME} * 1103515 + {n} * 742938285) % {_PRIME} < {share * _PRIME:.0f}"
     )
+
+
+class Copier(Protocol):
+    """Copies columns of one table, as they are in one snapshot."""
+
+    table: Table
+    source: str
+    version: str
+
+    def has_rows(self, least: int) -> bool: ...
+
+    def write(self, forms: Mapping[str, Form], folder: Path, most_bytes: int) -> list[str]:
+        """The Parquet files' names in order, or none if the cells did not suit or fit."""
 
 
 class Session(ABC):
@@ -90,6 +106,18 @@ class Session(ABC):
 
     def links(self, name: str) -> Links:
         return Links()
+
+    def data_version(self, table: Table) -> str | None:
+        """A view or query has none, since it may read the clock or draw at random."""
+        return None
+
+    def copier(self, table: Table) -> Copier | None:
+        """Where scanning a columnar copy is quicker than scanning the table."""
+        return None
+
+    def narrowing(self, selection: Selection) -> str | None:
+        """A condition by which an index finds a few rows, among them all that pass the filters."""
+        return None
 
     def table_names(self) -> TableNames:
         schemas = ("", self.dialect.default_schema)

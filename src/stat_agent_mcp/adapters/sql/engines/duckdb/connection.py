@@ -57,6 +57,18 @@ def settings(limits: EngineLimits | None = None) -> dict[str, Any]:
     }
 
 
+@cache
+def shared_instance(limits: EngineLimits | None) -> Connection:
+    """Shared, since one takes long to start. Each call's views are private to its cursor."""
+    return new_instance(limits)
+
+
+def new_instance(limits: EngineLimits | None) -> Connection:
+    # Prefetching is for remote files, and on local ones only costs time and memory.
+    options = "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL disable_parquet_prefetching = true"
+    return duckdb.connect(config=settings(limits)).execute(options)
+
+
 def path_literal(path: str | Path) -> str:
     """For ATTACH and for views, which take no parameters."""
     return "'" + str(path).replace("'", "''") + "'"

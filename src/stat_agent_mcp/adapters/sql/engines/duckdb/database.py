@@ -7,6 +7,7 @@ from pathlib import Path
 
 import duckdb
 
+from stat_agent_mcp.adapters.files.file_table import version_of
 from stat_agent_mcp.adapters.sql.engines.duckdb.connection import (
     Connection,
     DuckDbQuerying,
@@ -63,6 +64,7 @@ class DuckDbEngine:
             raise connection_failure(
                 "The database file is missing. Put it back, or correct the configured path."
             )
+        version = version_of(self._path.resolve())
         # Attached to an instance of its own, since DuckDB shares one among all who open a path.
         with (
             explained(deadline),
@@ -72,7 +74,8 @@ class DuckDbEngine:
                 self._attach(connection)
             connection.execute("USE source; SET TimeZone = 'UTC'")
             with unchanged(self._path):  # From here DuckDB's lock keeps proper writers out.
-                yield DatabaseSession(connection, deadline, self._schemas)
+                version = version if version == version_of(self._path.resolve()) else None
+                yield DatabaseSession(connection, deadline, self._schemas, version)
 
     def write_access(self, deadline: Deadline) -> list[str]:
         return []  # There are no accounts, and the file is opened read-only.
@@ -99,9 +102,19 @@ def _looks_corrupt(error: Exception) -> bool:
 class DatabaseSession(DuckDbSession, SchemaSession):
     dialect = DuckDbDialect()
 
-    def __init__(self, connection: Connection, deadline: Deadline, schemas: Sequence[str]) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        deadline: Deadline,
+        schemas: Sequence[str],
+        version: str | None = None,
+    ) -> None:
         super().__init__(connection, deadline)
-        self._schemas = schemas
+        self._schemas, self._version = schemas, version
+
+    def data_version(self, table: Table) -> str | None:
+        is_stored = not table.query and self.catalog[table.name].table_type == "table"
+        return self._version if is_stored else None
 
     def read_catalog(self) -> Iterator[CatalogEntry]:
         for schema, name, table_type, comment in self.execute(_TABLES):

@@ -4,12 +4,13 @@ import glob
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
 import duckdb
 
+from stat_agent_mcp.adapters.copy_store import CopyStore
 from stat_agent_mcp.adapters.files.file_table import FileTable, Prepared, stamp_of
 from stat_agent_mcp.adapters.files.finding import find_tables
 from stat_agent_mcp.adapters.files.preparing import Preparer
@@ -18,8 +19,9 @@ from stat_agent_mcp.adapters.sql.engines.duckdb.connection import (
     DuckDbQuerying,
     DuckDbSession,
     explained,
+    new_instance,
     path_literal,
-    settings,
+    shared_instance,
 )
 from stat_agent_mcp.adapters.sql.engines.duckdb.dialect import ParquetDialect, kind_of
 from stat_agent_mcp.adapters.sql.session import short
@@ -36,18 +38,25 @@ FindTables = Callable[[], Mapping[str, FileTable]]
 class FilesEngine:
     name = "files"
 
-    def __init__(self, find: FindTables, limits: EngineLimits | None = None) -> None:
+    def __init__(
+        self, find: FindTables, limits: EngineLimits | None = None, store: CopyStore | None = None
+    ) -> None:
         self._find, self._limits = find, limits
-        self._preparer = Preparer()
+        self._preparer = Preparer(store)
 
     @classmethod
-    def at(cls, location: str | Path, limits: EngineLimits | None = None) -> Self:
-        return cls(partial(find_tables, Path(location).absolute()), limits)
+    def at(
+        cls,
+        location: str | Path,
+        limits: EngineLimits | None = None,
+        store: CopyStore | None = None,
+    ) -> Self:
+        return cls(partial(find_tables, Path(location).absolute()), limits, store)
 
     @contextmanager
     def connect(self, deadline: Deadline) -> Iterator["FilesSession"]:
         with explained(deadline):
-            cursor = _instance(self._limits).cursor()
+            cursor = shared_instance(self._limits).cursor()
             session = FilesSession(cursor, deadline, self._find, self._preparer, self._limits)
             try:
                 yield session
@@ -104,10 +113,13 @@ class FilesSession(DuckDbSession):
             case_weight=file.case_weight,
         )
 
+    def data_version(self, table: Table) -> str | None:
+        return None if table.query else self._opened[table.name].version
+
     def lock_down(self, tables: Collection[str]) -> Iterable[str]:
         self.connection.close()
         # Locking the shared one would lock every call out.
-        self.connection = _new_instance(self._limits)
+        self.connection = new_instance(self._limits)
         described = [self.describe(name) for name in sorted(tables)]
         paths = [str(path) for name in tables for path in self._opened[name].files]
         allowed = ", ".join(path_literal(x) for path in paths for x in {path, glob.escape(path)})
@@ -161,18 +173,6 @@ class FilesSession(DuckDbSession):
             return f"FROM read_parquet({paths}, {options})"
         columns = ", ".join(["*", *file.dataset.keys])
         return f"SELECT {columns} FROM read_parquet([{paths}], {options}, union_by_name = true)"
-
-
-@cache
-def _instance(limits: EngineLimits | None) -> Connection:
-    """Shared, since one takes long to start. Each call's views are private to its cursor."""
-    return _new_instance(limits)
-
-
-def _new_instance(limits: EngineLimits | None) -> Connection:
-    # Prefetching is for remote files, and on local ones only costs time and memory.
-    options = "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL disable_parquet_prefetching = true"
-    return duckdb.connect(config=settings(limits)).execute(options)
 
 
 def _stamp(path: Path) -> object:

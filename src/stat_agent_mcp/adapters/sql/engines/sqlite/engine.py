@@ -13,7 +13,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from stat_agent_mcp.adapters.sql.engines.sqlite import indexes
 from stat_agent_mcp.adapters.sql.engines.sqlite.address import read_only_uri
+from stat_agent_mcp.adapters.sql.engines.sqlite.copying import SqliteCopier
 from stat_agent_mcp.adapters.sql.engines.sqlite.dialect import (
     SHORTEN,
     SqliteDialect,
@@ -22,6 +24,7 @@ from stat_agent_mcp.adapters.sql.engines.sqlite.dialect import (
     shorten,
 )
 from stat_agent_mcp.adapters.sql.engines.sqlite.querying import SqliteQuerying
+from stat_agent_mcp.adapters.sql.engines.sqlite.versions import version_of
 from stat_agent_mcp.adapters.sql.faults import StatementError, disk_full, out_of_memory
 from stat_agent_mcp.adapters.sql.file_changes import blaming_changes, unchanged
 from stat_agent_mcp.adapters.sql.session import Record, Session, is_drawn
@@ -37,6 +40,7 @@ from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import StatError, connection_failure, unreadable_source
 from stat_agent_mcp.domain.limits import EngineLimits, Scope
 from stat_agent_mcp.domain.links import Links
+from stat_agent_mcp.domain.selection import Selection
 from stat_agent_mcp.domain.tables import Column, Table, TableEntry
 
 _ROWID_NAMES = ("rowid", "_rowid_", "oid")
@@ -69,12 +73,18 @@ class SqliteSession(Session):
         connections: Sequence[sqlite3.Connection],
         deadline: Deadline,
         limits: EngineLimits | None = None,
+        path: Path | None = None,
+        version: str | None = None,
     ) -> None:
         super().__init__(deadline)
+        self._path, self._version = path, version
+        self._stored: set[str] = set()
+        self._narrowings: dict[Selection, str | None] = {}
         self._limits = limits or EngineLimits()
         self._connections = connections
         self._rowids: dict[str, str] = {}
         [(encoding,)] = self.execute("PRAGMA encoding")
+        self._is_utf8 = encoding == "UTF-8"
         for connection in connections:
             connection.create_function(SHORTEN, 3, partial(shorten, encoding), deterministic=True)
 
@@ -101,6 +111,8 @@ class SqliteSession(Session):
         key = tuple(row[0] for row in sorted(rows, key=lambda row: row[2]) if row[2])
         taken = {column.name.lower() for column in columns}
         rowid = [alias for alias in _ROWID_NAMES if alias not in taken][:1]
+        if kind == "table":
+            self._stored.add(name)
         if kind == "table" and not without_rowid and rowid:
             self._rowids[name] = rowid[0]
         return Table(
@@ -116,6 +128,27 @@ class SqliteSession(Session):
     def queries(self) -> SqliteQuerying:
         return SqliteQuerying(self, self._connections[0], self._limits.memory_mb)
 
+    def data_version(self, table: Table) -> str | None:
+        return self._version if not table.query and table.name in self._stored else None
+
+    def copier(self, table: Table) -> SqliteCopier | None:
+        # In UTF-16, text sorts in another order than it would in the copy.
+        if not ((version := self.data_version(table)) and self._path and self._is_utf8):
+            return None
+        return SqliteCopier(self, table, str(self._path), version, lambda: self._ranges(table))
+
+    def narrowing(self, selection: Selection) -> str | None:
+        table = selection.table
+        if table.query or not (selection.filters and table.name in self._rowids):
+            return None
+        if selection.scope.name == "sample":  # Each of its hops would search the index again.
+            return None
+        if selection not in self._narrowings:
+            low, high = self._rowid_span(table)
+            rowid, rows = self._rowids[table.name], 0 if low is None else high + 1 - low
+            self._narrowings[selection] = indexes.narrowing(self, selection, rowid, rows)
+        return self._narrowings[selection]
+
     def interrupt(self) -> None:
         for connection in self._connections:
             connection.interrupt()
@@ -126,7 +159,7 @@ class SqliteSession(Session):
             return super().aggregate(table, aggregation)
         parts = [
             replace(aggregation, relation=self._in_rowid_order(aggregation.relation).where(part))
-            for part in self._rowid_ranges(table)
+            for part in self._ranges(table)
         ]
         with ThreadPoolExecutor(len(parts)) as threads:
             found = threads.map(self._aggregate_by_key, self._connections, parts)
@@ -158,7 +191,9 @@ class SqliteSession(Session):
             return super().scatter(table, relation, values, share)
         low, high = self._rowid_span(table)
         if (draws := round(share * (high + 1 - low))) > _MOST_LOOKUPS:
-            return relation.where(is_drawn(rowid, share)).select(values)
+            # First, so that the filters are tried on few rows.
+            conditions = is_drawn(rowid, share), *relation.conditions
+            return replace(relation, conditions=conditions).select(values)
         drawn = json.dumps(sorted(random.Random(0).sample(range(low, high + 1), draws)))
         is_listed = f"{rowid} IN (SELECT value FROM json_each({bound(drawn)}))"
         return self._in_rowid_order(relation).where(is_listed).select(values)
@@ -192,13 +227,15 @@ class SqliteSession(Session):
         )
         return span
 
-    def _rowid_ranges(self, table: Table) -> list[str]:
+    def _ranges(self, table: Table) -> list[str]:
+        if table.name not in self._rowids:
+            return [TRUE]
         rowid, count = self._rowids[table.name], len(self._connections)
         low, high = self._rowid_span(table)
         if count == 1 or low is None:
             return [TRUE]
         edges = [low + (high + 1 - low) * part // count for part in range(count + 1)]
-        return [f"{rowid} BETWEEN {bound(a)} AND {bound(b - 1)}" for a, b in pairwise(edges)]
+        return [f"{rowid} BETWEEN {a} AND {b - 1}" for a, b in pairwise(edges)]
 
     def _is_in_rowid_order(self, table: Table) -> bool:
         types = [table.column(name).database_type.upper() for name in table.primary_key]
@@ -229,11 +266,13 @@ class SqliteEngine:
     def connect(self, deadline: Deadline) -> Iterator[SqliteSession]:
         try:
             with blaming_changes(self._path, _looks_corrupt), ExitStack() as stack:
+                before = version_of(self._path)
                 connections = self._snapshot(stack, deadline)
+                version = before if before == version_of(self._path) else None
                 # Outside WAL mode our lock keeps writers out, so any change is from under it.
                 if connections[0].execute("PRAGMA journal_mode").fetchone() != ("wal",):
                     stack.enter_context(unchanged(self._path))
-                yield SqliteSession(connections, deadline, self._limits)
+                yield SqliteSession(connections, deadline, self._limits, self._path, version)
         except MemoryError as error:  # Python's name for SQLITE_NOMEM.
             raise out_of_memory() from error
         except sqlite3.Error as error:

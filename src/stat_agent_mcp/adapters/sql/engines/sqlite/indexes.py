@@ -1,0 +1,59 @@
+"""Letting an index find a filter's rows. Our own conditions hide their columns from the planner."""
+
+from collections.abc import Iterator
+
+from stat_agent_mcp.adapters.sql.session import Session
+from stat_agent_mcp.adapters.sql.statements import Relation, all_of, bound, nested
+from stat_agent_mcp.domain.filters import Filter, NumeralsOf, moment_of
+from stat_agent_mcp.domain.selection import Selection
+from stat_agent_mcp.domain.values import LARGEST_EXACT_INTEGER, Numeral
+
+_FIRST_COLUMNS = """
+    SELECT c.name FROM pragma_index_list(:p1) i JOIN pragma_index_info(i.name) c
+    WHERE c.seqno = 0 AND NOT i.partial
+"""
+_OPERATORS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_ROWS_PER_MATCH = 50
+"""Looking a row up costs about as much as copying this many."""
+
+
+def narrowing(session: Session, selection: Selection, rowid: str, rows: int) -> str | None:
+    table, most = selection.table, rows // _ROWS_PER_MATCH
+    indexed = {name for (name,) in session.execute(_FIRST_COLUMNS, [table.name])}
+    for column in indexed.union(table.primary_key[:1]).intersection(
+        condition.column for condition in selection.filters
+    ):
+        own = [condition for condition in selection.filters if condition.column == column]
+        whole = Relation(session.source(table))
+        parts = _candidates(session.dialect.quote(column), own)
+        if found := " UNION ALL ".join(whole.where(part).select([rowid]) for part in parts):
+            counting = nested(f"{found} LIMIT {most + 1}").select(["count(*)"])
+            [(matches,)] = session.execute(*session.dialect.render(counting))
+            if matches <= most:
+                return f"{rowid} IN ({found})"
+    return None
+
+
+def _candidates(name: str, conditions: list[Filter]) -> Iterator[str]:
+    """Conditions, one of which every row that passes meets, whatever the column's affinity."""
+    numeric = []
+    for condition in (x for x in conditions if not isinstance(x, NumeralsOf)):
+        if condition.is_ordering and _is_plain_number(condition.threshold):
+            numeric.append(f"{name} {_OPERATORS[condition.op]} {bound(condition.threshold)}")
+        elif condition.op in {"eq", "in"}:
+            listed = f"{name} IN ({', '.join(map(bound, condition.labels))})"
+            if all(map(_has_one_spelling, condition.labels)):
+                yield listed
+                return
+            numeric += [listed] * all(map(_is_plain_number, condition.labels))
+    if numeric:
+        yield all_of([*numeric, f"{name} < ''"])
+        yield f"{name} >= ''"  # Any text may spell a number.
+
+
+def _is_plain_number(value: object) -> bool:
+    return isinstance(value, int | float) and abs(value) < LARGEST_EXACT_INTEGER
+
+
+def _has_one_spelling(label: object) -> bool:
+    return isinstance(label, str) and not (isinstance(label, Numeral) or moment_of(label))
