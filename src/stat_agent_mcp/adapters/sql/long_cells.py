@@ -12,6 +12,7 @@ from stat_agent_mcp.domain.values import SHOWN_CHARACTERS, SIZED_BYTES
 _HASH_CHARACTERS = 64
 _READ_CHARACTERS = 64_000_000
 _PREVIEWED_CHARACTERS = 200
+_LABEL_CHARACTERS = 16_000_000
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,16 @@ class Cut:
         """For a read of this many cells, which only shows them or tells them apart."""
         share = _READ_CHARACTERS // max(cells, 1)
         return cls(max(_PREVIEWED_CHARACTERS, min(ANALYSED.characters, share)))
+
+    @classmethod
+    def of_labels(cls, labels: int) -> Self:
+        """For reading this many long labels, each once."""
+        return cls(_LABEL_CHARACTERS // labels)
+
+    def has_cut(self, cell: object) -> bool:
+        if isinstance(cell, bytes):
+            return bool(SIZED_BYTES.fullmatch(cell))
+        return isinstance(cell, str) and len(cell) > self.characters
 
     def finished(self, cell: str | bytes) -> str | bytes:
         """A fetched cell, cut here if the engine could not."""
@@ -51,9 +62,7 @@ def sized(cell: bytes) -> bytes:
 
 
 def is_cut_label(cell: object) -> bool:
-    if isinstance(cell, bytes):
-        return bool(SIZED_BYTES.fullmatch(cell))
-    return isinstance(cell, str) and len(cell) > LABEL.characters
+    return LABEL.has_cut(cell)
 
 
 def was_cut(cell: object) -> bool:

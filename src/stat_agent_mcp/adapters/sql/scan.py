@@ -153,6 +153,8 @@ class Scan:
             records = self._records_of_chosen_groups() if self.need.groups else records
             if len(records) > MAX_CELLS:
                 raise self.need.too_many_cells(seen)
+        for i, column in enumerate(self.need.labels):
+            self.rows.read_whole_labels(column, (record[i] for record in records))
         for record in records:
             key, new = self._key(record), list(record[len(self.need.labels) :])
             self.totals[key] = self._merged(self.totals[key], new) if key in self.totals else new
@@ -193,7 +195,7 @@ class Scan:
             return None
         if values.is_missing_word(cell) and self.rows.words_are_missing(column):
             return None
-        label = values.label_of(cell)
+        label = self.rows.label_of(cell)
         self.spellings[column].setdefault(label, set()).add(cell)
         return label
 

@@ -10,14 +10,22 @@ from stat_agent_mcp.adapters.sql import long_cells
 from stat_agent_mcp.adapters.sql.cells import Cell
 from stat_agent_mcp.adapters.sql.long_cells import Cut
 from stat_agent_mcp.adapters.sql.session import Record, Session
-from stat_agent_mcp.adapters.sql.statements import FALSE, Aggregation, Relation, all_of, unless
+from stat_agent_mcp.adapters.sql.statements import (
+    FALSE,
+    Aggregation,
+    Relation,
+    aliased,
+    all_of,
+    nested,
+    unless,
+)
 from stat_agent_mcp.domain.filters import Filter, NumeralsOf, not_iso_dates
 from stat_agent_mcp.domain.selection import Fetched, Glimpse, Row, Selection
 from stat_agent_mcp.domain.summarising.accounting import Census, Spellings
 from stat_agent_mcp.domain.summarising.needs import S, Summarised
 from stat_agent_mcp.domain.summarising.summaries import Counts, Key
 from stat_agent_mcp.domain.tables import Column, Table
-from stat_agent_mcp.domain.values import is_missing_word
+from stat_agent_mcp.domain.values import Label, is_missing_word, label_of
 
 _OPERATORS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _MAY_BE_LONG = (str, bytes)
@@ -140,6 +148,27 @@ class SelectedRows:
                 shown[cell.stored.value] = shorten
         limit = self.dialect.limit(most)
         return Aggregation(self.relation, keys, limit, likely_keys, shown_keys=shown)
+
+    def read_whole_labels(self, column: str, keys: Iterable[object]) -> None:
+        """Groups are ordered and fingerprinted by their whole labels, where those are few."""
+        known = self.session.whole_labels
+        unknown = {key for key in keys if long_cells.is_cut_label(key) and key not in known}
+        if not unknown:
+            return
+        known.update({key: key for key in unknown})
+        cell, cut = self.cell(column), Cut.of_labels(len(unknown))
+        if cut.characters <= long_cells.LABEL.characters:
+            return
+        pair = {"k": cell.shortened(long_cells.LABEL), "whole": cell.shortened(cut)}
+        distinct = nested(self.relation.where(cell.has_value_in(unknown)).select(aliased(pair)))
+        for key, whole in self.session.run(distinct.select(pair, "GROUP BY k, whole")):
+            known[key] = key if cut.has_cut(whole) else whole
+
+    def whole(self, key: object) -> object:
+        return self.session.whole_labels.get(key, key) if isinstance(key, _MAY_BE_LONG) else key
+
+    def label_of(self, key: object) -> Label:
+        return label_of(self.whole(key))
 
     def keys(self, columns: Sequence[str], spellings: Spellings) -> list[str]:
         """The columns' values, as the scan that found these spellings gave them."""

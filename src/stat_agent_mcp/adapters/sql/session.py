@@ -51,6 +51,8 @@ class Session(ABC):
         self.has_callers_sql = False
         self.quotable_errors = ""
         """What an engine's error must start with to be passed on. Others may quote a secret."""
+        self.whole_labels: dict[object, object] = {}
+        """For each group's key that the engine has cut, the cell to take its label from."""
 
     @abstractmethod
     def version(self) -> str: ...

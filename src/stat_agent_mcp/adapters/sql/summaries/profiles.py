@@ -84,7 +84,7 @@ def _frequencies(rows: SelectedRows, need: ProfileOf) -> list[Frequency] | None:
         return None
     if need.by is None:
         return [Frequency(None, cell, count) for cell, count in records]
-    by = [record[0] for record in records]
+    by = [rows.whole(record[0]) for record in records]
     drops_words = any(map(values.is_missing_word, by)) and rows.words_are_missing(need.by)
     groups = profiles.groups_of(by, words_are_missing=drops_words)
     return [Frequency(group, x[1], x[2]) for group, x in zip(groups, records, strict=True)]

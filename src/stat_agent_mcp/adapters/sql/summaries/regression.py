@@ -29,7 +29,6 @@ from stat_agent_mcp.domain.regression.regressors import DistinctRows, Regressor,
 from stat_agent_mcp.domain.summarising.accounting import Census
 from stat_agent_mcp.domain.summarising.needs import Need, Summarised
 from stat_agent_mcp.domain.summarising.summaries import Array, Key
-from stat_agent_mcp.domain.values import label_of
 
 _LEADING_SHARE = 3
 """How many times the hard limit to look at, before grouping every row."""
@@ -58,7 +57,7 @@ def distinct_rows(rows: SelectedRows, need: needs.DistinctRowsOf) -> Summarised[
     records, split = list(rows.session.run(grouped(""))), len(need.labels)
     need.require_room(len(records), limit)
     included.require_unchanged(sum(record[-1] for record in records))
-    counted = ((tuple(map(label_of, x[:split])), x[split:-1], round(x[-1])) for x in records)
+    counted = ((tuple(map(rows.label_of, x[:split])), x[split:-1], round(x[-1])) for x in records)
     return rows.summarised(DistinctRows.of(need, counted), census)
 
 
@@ -198,7 +197,7 @@ class _ScoreQuery:
         if self._by_category:
             cells: dict[Key, Array] = {}
             for part in found:
-                key = tuple(map(label_of, part.key))
+                key = tuple(map(self._rows.label_of, part.key))
                 cells[key] = part.products + cells.get(key, 0)
             products = expanded(need.regressors, need.categories, cells)
         return need.directions.T @ products @ need.directions

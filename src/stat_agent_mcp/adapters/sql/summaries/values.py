@@ -10,7 +10,6 @@ from stat_agent_mcp.domain.summarising.accounting import Census
 from stat_agent_mcp.domain.summarising.distributions import Point, PointsOf
 from stat_agent_mcp.domain.summarising.needs import RowsOf, SampleOf, Summarised
 from stat_agent_mcp.domain.summarising.summaries import GroupedValues, Key
-from stat_agent_mcp.domain.values import label_of
 
 
 @reducers.register(RowsOf)
@@ -24,7 +23,7 @@ def sorted_values(rows: SelectedRows, need: RowsOf) -> Summarised[GroupedValues]
     statement = included.relation.select(columns, rows.dialect.limit(included.cases + 1))
     grouped: dict[Key, list[float]] = {}
     for value, cases, *cells in rows.session.run(statement):
-        grouped.setdefault(tuple(map(label_of, cells)), []).extend([value] * round(cases))
+        grouped.setdefault(tuple(map(rows.label_of, cells)), []).extend([value] * round(cases))
     included.require_unchanged(sum(map(len, grouped.values())))
     return included.summarised({key: np.sort(np.array(x, float)) for key, x in grouped.items()})
 

@@ -96,7 +96,9 @@ def shorten(encoding: str, cell: bytes, kind: str, characters: int) -> str | byt
     """SQLite has no hash, so it calls this as `SHORTEN`, with one long cell at a time."""
     if kind == "blob":
         return sized(cell)
-    start = cell[: 4 * characters].decode(encoding, errors="replace")[:characters]
+    if encoding != "UTF-8":  # Receipts rest on the hash, which is of UTF-8 on every engine.
+        cell = cell.decode(encoding, errors="replace").encode()
+    start = cell[: 4 * characters].decode(errors="replace")[:characters]
     return start + hashlib.sha256(cell).hexdigest()
 
 
