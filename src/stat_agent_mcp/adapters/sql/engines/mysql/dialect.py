@@ -43,6 +43,13 @@ class MySqlDialect(TypedDialect):
         return f"(CONVERT({cell} USING utf8mb4) COLLATE {self._collation})"
 
     def shortened(self, value: str, column: Column, cut: Cut) -> str:
+        if column.database_type.endswith("text") and value == self.storage(column).value:
+            # Converting a long cell, even to its own character set, costs more than all the rest.
+            cell, most = self.cell(column), cut.characters
+            digests = self.digest(cell, cut), self.digest(value, cut)
+            digest = when(f"charset({cell}) = 'utf8mb4'", *digests)
+            short = self.concatenated(self.text(f"left({cell}, {most})", column), digest)
+            return when(f"char_length(left({cell}, {most + 1})) > {most}", short, value)
         is_shape = column.kind is Kind.BYTES and not re.search("binary|blob", column.database_type)
         return value if is_shape else super().shortened(value, column, cut)  # No CASE takes one.
 
