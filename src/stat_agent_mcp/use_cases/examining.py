@@ -127,18 +127,23 @@ class Examination(Generic[Data]):
         return structure_of(self.sample, question, self.table.case_weight)
 
     def _drawn(self, need: SampleOf, question: Question) -> Glimpse:
-        """A column of a view that nobody asked for may fail, as by dividing by zero."""
+        """A column that nobody asked for may be too large, or in a view may divide by zero."""
         kinds = (x.table_type for x in self.data.tables() if x.name == self.table.name)
-        if not self.table.query and "view" not in kinds:
-            return self.summarise(need).summary
+        is_computed = self.table.query or "view" in kinds
         try:
-            return self._summarise_apart(need).summary
+            return (self._summarise_apart if is_computed else self.summarise)(need).summary
         except StatError as error:
-            if error.code is Code.TIMEOUT:
+            is_too_large = error.code is Code.QUERY_TOO_COSTLY
+            if error.code is Code.TIMEOUT or not (is_computed or is_too_large):
                 raise
+        fix = (
+            "The engine lacked the room for it; a query without it needs less."
+            if is_too_large
+            else "Mend that column, or leave it out of the view or query."
+        )
         self.warnings.append(
             "Another column could not be read, so the rows were not checked for repeated units, "
-            "time or weights. Mend that column, or leave it out of the view or query."
+            f"time or weights. {fix}"
         )
         return self.summarise(replace(need, stored=question.columns)).summary
 

@@ -76,9 +76,12 @@ class DuckDbSession(Session):
         return duckdb.__version__
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> Iterator[Record]:
-        self.connection.execute(sql, parameters)
-        while batch := self.connection.fetchmany(_BATCH):
-            yield from batch
+        try:
+            self.connection.execute(sql, parameters)
+            while batch := self.connection.fetchmany(_BATCH):
+                yield from batch
+        except duckdb.OutOfMemoryException as error:  # The snapshot can go on to a smaller read.
+            raise _over_limit(error) from error
 
     def running_totals(
         self, statement: str, by: str, totals: Mapping[str, str], peers: Mapping[str, str] = {}
@@ -119,11 +122,15 @@ def explained(deadline: Deadline) -> Iterator[None]:
         raise StatementError("DuckDB", reason) from error
 
 
+def _over_limit(error: duckdb.OutOfMemoryException) -> StatError:
+    if "max_temp_directory_size" in str(error):
+        return over_limit("temporary disk", "STAT_MCP_ENGINE_TEMP_DISK_MB")
+    return out_of_memory()
+
+
 def _lack_of_room(error: duckdb.Error) -> StatError | None:
     if isinstance(error, duckdb.OutOfMemoryException):
-        if "max_temp_directory_size" in str(error):
-            return over_limit("temporary disk", "STAT_MCP_ENGINE_TEMP_DISK_MB")
-        return out_of_memory()
+        return _over_limit(error)
     is_full = isinstance(error, duckdb.IOException) and NO_SPACE.search(str(error))
     return disk_full("DuckDB") if is_full else None
 
