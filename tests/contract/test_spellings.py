@@ -154,3 +154,22 @@ def test_a_result_that_took_such_text_for_its_number_still_verifies(store, tool,
     verification = compare(before, now)
 
     assert (verification.data_changed, verification.differences) == (False, [])
+
+
+def test_telling_spellings_apart_does_not_overflow_sqlites_parser(store_named):
+    """Older versions have a fixed stack, and this is about the deepest statement that we send."""
+    rows = pd.DataFrame([(i // 4, i * i % 7, i * i % 23) for i in range(48)], columns=[*"uxy"])
+    data = store_named("sqlite").holding(**rows.to_dict("list")).limited(default=5, hard=5)
+    columns = pd.get_dummies(rows.u, dtype=float).assign(x=rows.x)
+
+    [slope] = data.result(
+        "fit_model",
+        model="ols",
+        outcome_column="y",
+        predictors=["x"],
+        fixed_effects=["u"],
+        standard_errors="hc3",
+        where=[{"column": "x", "op": "ne", "value": 2.5}],
+    )["coefficients"]
+
+    assert slope["standard_error"] == approx(sm.OLS(rows.y, columns).fit(cov_type="HC3").bse["x"])

@@ -3,7 +3,9 @@
 import hashlib
 import tracemalloc
 
+import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from scipy import stats
 
 from stat_agent_mcp.adapters.sql import long_cells
@@ -127,3 +129,37 @@ def test_spark_cuts_a_long_cell_to_its_start_and_hash():
         found = {cell for (cell,) in session.run(f"SELECT {cut} FROM {rows}")}
 
     assert found == {x[:4096] + hashlib.sha256(x.encode()).hexdigest() for x in cells}
+
+
+def test_units_whose_ids_differ_only_at_their_end_stay_apart(store):
+    """MySQL sorts by a text's first 1,024 bytes, and a window's partitions come from a sort."""
+    rows = range(48)
+    columns = {
+        "arm": ["ab"[i // 4 % 2] for i in rows],
+        "segment": ["xy"[i % 2] for i in rows],
+        "y": [float(i * i % 23) for i in rows],
+        "x": [float(i * i % 7) for i in rows],
+    }
+    data = store.holding(unit=["é" * 2000 + str(i // 4) for i in rows], **columns)
+    frame = pd.DataFrame(columns | {"unit": [i // 4 for i in rows]})
+    expected = smf.ols("y ~ x + C(unit)", frame).fit(cov_type="HC3")
+
+    readout = data.result(
+        "analyze_experiment",
+        grouping_column="arm",
+        control_value="a",
+        metrics=[{"column": "y"}],
+        segment_column="segment",
+        unit_column="unit",
+    )
+    [slope] = data.limited(default=5, hard=5).result(
+        "fit_model",
+        model="ols",
+        outcome_column="y",
+        predictors=["x"],
+        fixed_effects=["unit"],
+        standard_errors="hc3",
+    )["coefficients"]
+
+    assert len(readout["segment_comparisons"]) == 2
+    assert slope["standard_error"] == pytest.approx(expected.bse["x"])

@@ -8,7 +8,16 @@ from typing import assert_never
 from stat_agent_mcp.adapters.sql.dialect import Dialect, Storage
 from stat_agent_mcp.adapters.sql.long_cells import LABEL, Cut, is_cut_label
 from stat_agent_mcp.adapters.sql.offsets import OffsetTime
-from stat_agent_mcp.adapters.sql.statements import FALSE, NULL, all_of, any_of, bound, unless, when
+from stat_agent_mcp.adapters.sql.statements import (
+    FALSE,
+    NULL,
+    TRUE,
+    all_of,
+    any_of,
+    bound,
+    unless,
+    when,
+)
 from stat_agent_mcp.domain import values
 from stat_agent_mcp.domain.filters import MIDNIGHT, moment_of, padded_text
 from stat_agent_mcp.domain.summarising import terms
@@ -30,6 +39,11 @@ class Cell:
 
     def shortened(self, cut: Cut) -> str:
         return self.dialect.shortened(self.stored.value, self.column, cut)
+
+    @property
+    def identity(self) -> str:
+        """To group or partition by, where the value itself is not read."""
+        return self.dialect.identity(self.stored.value, self.column)
 
     def by_its_start(self, cut: Cut) -> "Cell":
         """For classifying long text, which is ordinary text whatever it goes on to say."""
@@ -109,12 +123,17 @@ class Cell:
         if not self.may_be_text:
             return [stored.value]
         # A double cannot tell long integers apart. It only puts a numeral in its place.
-        is_exact = f"(abs({parsed}) < {values.LARGEST_EXACT_INTEGER} OR {self._is_numeral})"
-        spelled = when(f"NOT {self._has_leading_zero} AND {is_exact}", parsed)
+        is_small = f"abs({parsed}) < {values.LARGEST_EXACT_INTEGER}"
         truths = " ".join(f"WHEN '{w}' THEN {int(x)}" for w, x in values.BOOLEAN_WORDS.items())
-        from_text = f"COALESCE({spelled}, CASE lower({self._trimmed}) {truths} END)"
-        number = when(stored.is_text, from_text, stored.exact)
-        return [number, f"COALESCE({self.numeral}, {when(f'{number} IS NULL', stored.value)})"]
+
+        def number(is_exact: str) -> str:
+            spelled = when(f"NOT {self._has_leading_zero} AND {is_exact}", parsed)
+            from_text = f"COALESCE({spelled}, CASE lower({self._trimmed}) {truths} END)"
+            return when(stored.is_text, from_text, stored.exact)
+
+        # No numeral gets this far, and testing for one again would overflow SQLite's parser.
+        other = when(f"{number(is_small)} IS NULL", self.identity)
+        return [number(f"({is_small} OR {self._is_numeral})"), f"COALESCE({self.numeral}, {other})"]
 
     def has_value_in(self, stored_values: Iterable[object]) -> str:
         """Matches values exactly as the engine gave them."""
@@ -178,16 +197,21 @@ class Cell:
 
     @property
     def _is_numeral(self) -> str:
-        """The cheap tests come first, so that most text is never parsed."""
+        """The cheap tests come first, so that most text is never parsed.
+
+        They are one flat CASE, since SQLite's parser has little room for nesting.
+        """
         text, parsed = f"lower({self.stored.text})", self._parsed
-        has_bare_exponent = f"{text} NOT LIKE '%e+%' AND {text} NOT LIKE '%e-%'"
-        ends_in_zero = f"{self._trimmed} LIKE '%0'"
-        by_form = when(
-            f"{text} LIKE '%e%'",
-            when(has_bare_exponent, f"{parsed} IS NOT NULL"),
-            when(f"{text} LIKE '%.%0%'", when(ends_in_zero, f"{parsed} <> floor({parsed})")),
-        )
-        return when(by_form, f"NOT ({self._has_leading_zero})", FALSE)
+        has_no_exponent = f"{text} NOT LIKE '%e%'"
+        ruled_out = [
+            f"{has_no_exponent} AND {text} NOT LIKE '%.%0%'",
+            f"{has_no_exponent} AND {self._trimmed} NOT LIKE '%0'",
+            f"{text} LIKE '%e+%' OR {text} LIKE '%e-%'",
+            f"{parsed} IS NULL",
+            self._has_leading_zero,
+            f"{has_no_exponent} AND floor({parsed}) = {parsed}",
+        ]
+        return f"CASE {' '.join(f'WHEN {x} THEN {FALSE}' for x in ruled_out)} ELSE {TRUE} END"
 
     def _spells(self, own_words: Sequence[str]) -> str:
         """The words go into the SQL unbound, so they must never be a user's."""

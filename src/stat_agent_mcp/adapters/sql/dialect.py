@@ -91,6 +91,10 @@ class Dialect(ABC):
         """A column's `Storage.value`, cut as `long_cells` says if it is long."""
         return value
 
+    def identity(self, value: str, column: Column) -> str:
+        """A column's `Storage.value`, or a stand-in, such that a sort keeps all apart."""
+        return value
+
     def verbatim(self, sql: str) -> str:
         """SQL with whatever the driver would take for a placeholder escaped."""
         return sql

@@ -17,7 +17,7 @@ def counts(rows: SelectedRows, need: CountsOf) -> Summarised[Counts]:
 
 @reducers.register(LevelCountOf)
 def level_count(rows: SelectedRows, need: LevelCountOf) -> Summarised[int]:
-    value = rows.cell(need.labels[0]).stored.value
+    value = rows.cell(need.labels[0]).identity
     aggregates = [f"count(DISTINCT {value})", "count(*)", f"count({value})"]
     [(levels, examined, present)] = rows.session.run(rows.relation.select(aggregates))
     account = RowAccount(

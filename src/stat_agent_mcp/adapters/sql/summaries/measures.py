@@ -151,7 +151,7 @@ class _UnitRollup:
             if len(labels) > MAX_GROUPS:
                 raise too_many_groups(column, len(labels), "Narrow them with where.")
         self._keys = [f"g{position}" for position in range(len(need.labels))]
-        self._inputs = {self._rows.cell(need.unit or "").stored.value: "u"}
+        self._inputs = {self._rows.cell(need.unit or "").identity: "u"}
         self._rollups: dict[str, str] = {}
         self._views = [
             self._declare(part, scanner.numbers(part), measured)

@@ -41,7 +41,7 @@ class _Sums:
         self._keys, self._fence = list(included.counts), rows.dialect.optimization_fence
         terms = named("t", (double(term_sql(term, included.numbers)) for term in need.terms))
         columns = {
-            "u": rows.cell(need.unit).stored.value if need.unit else "0",
+            "u": rows.cell(need.unit).identity if need.unit else "0",
             "g": included.key_position,
             "c": double(included.frequency),
             "w": double(included.numbers[need.weight] if need.weight else "1"),

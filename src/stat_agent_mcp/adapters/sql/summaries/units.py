@@ -31,7 +31,7 @@ def unit_means(rows: SelectedRows, need: UnitMeansOf[S]) -> Summarised[S]:
 def _rolled_up(included: IncludedRows, need: UnitMeansOf[S], labels: list[Label]) -> str:
     rows, quote = included.rows, included.rows.dialect.quote
     numbers = named("x", (rows.dialect.double(included.numbers[x]) for x in need.numbers))
-    inputs = numbers | {"u": rows.cell(need.unit).stored.value, "w": included.frequency}
+    inputs = numbers | {"u": rows.cell(need.unit).identity, "w": included.frequency}
     columns = {
         quote(column): term_sql(need.rounded(column), {column: f"(sum(r.w * r.{name}) / sum(r.w))"})
         for column, name in zip(need.numbers, numbers, strict=True)

@@ -17,6 +17,8 @@ _KINDS = {
     r"time": Kind.DURATION,
     r"(var)?binary|\w*blob|vector|geom\w*|(multi)?(point|linestring|polygon)": Kind.BYTES,
 }
+_SORTED = Cut(128)
+"""A sort looks at only 1,024 bytes of a text, at up to four for a character."""
 
 
 class MySqlDialect(TypedDialect):
@@ -52,6 +54,9 @@ class MySqlDialect(TypedDialect):
             return when(f"char_length(left({cell}, {most + 1})) > {most}", short, value)
         is_shape = column.kind is Kind.BYTES and not re.search("binary|blob", column.database_type)
         return value if is_shape else super().shortened(value, column, cut)  # No CASE takes one.
+
+    def identity(self, value: str, column: Column) -> str:
+        return self.shortened(value, column, _SORTED)
 
     def is_nan(self, double: str) -> str:
         return FALSE
