@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import psutil
@@ -39,6 +40,10 @@ class Host:
         if reply["status"] != "success":
             raise RuntimeError(reply["message"])
         return reply.get("result", reply)
+
+    def timed_call(self, tool, **arguments):
+        started = time.perf_counter()
+        return self.call(tool, **arguments), time.perf_counter() - started
 
     def await_idle(self):
         """The server goes on importing libraries for some seconds after the handshake."""

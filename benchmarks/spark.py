@@ -39,7 +39,7 @@ def main(spark):
     print("| Test | Seconds | First worker | Second worker |\n|---|--:|--:|--:|")
     with Host(os.environ["TEST_SPARK_URL"]) as host:
         for work, expected in tests.items():
-            arguments = {"table": "shared_trial", **CALLS[work][1]}
+            arguments = {"table": "shared_trial", **CALLS[work][1][0]}
             host.call("run_test", **arguments)
             before, started = work_done(), time.perf_counter()
             result = host.call("run_test", **arguments)

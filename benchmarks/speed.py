@@ -12,30 +12,52 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from itertools import islice, permutations
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks import data
 from benchmarks.host import Host
-from benchmarks.peers import timed
+from benchmarks.peers import METRICS, PREDICTORS, timed
 
 ROWS = 5_000_000
 PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
 MARK = "<!-- speed -->"
-TWO_ARMS = {"outcome_column": "spend", "grouping_column": "arm", "group_values": ["B", "A"]}
+FIRST_CALLS = 3
+PAIRS = [list(pair) for pair in ("BA", "CA", "CB", "AB", "AC", "BC")]
+
+
+def two_arms(test_id, outcome):
+    asked = {"test_id": test_id, "outcome_column": outcome, "grouping_column": "arm"}
+    return "run_test", [asked | {"group_values": pair} for pair in PAIRS]
+
+
+def in_each_order(tool, argument, values, **others):
+    orders = islice(permutations(values), len(PAIRS))
+    return tool, [others | {argument: list(order)} for order in orders]
+
+
 CALLS = {
-    "welch": ("run_test", {"test_id": "welch_t_test", **TWO_ARMS}),
-    "ranks": ("run_test", {"test_id": "mann_whitney_u_test", **TWO_ARMS}),
-    "readout": (
-        "analyze_experiment",
-        {"grouping_column": "arm", "control_value": "A", "metrics": data.METRICS},
+    "welch": two_arms("welch_t_test", "spend"),
+    "ranks": two_arms("mann_whitney_u_test", "spend"),
+    "untied ranks": two_arms("mann_whitney_u_test", "minutes"),
+    "readout": in_each_order(
+        "analyze_experiment", "metrics", METRICS, grouping_column="arm", control_value="A"
     ),
-    "ols": ("fit_model", {"model": "ols", "outcome_column": "y", "predictors": data.PREDICTORS}),
-}
+    "ols": in_each_order(
+        "fit_model", "predictors", PREDICTORS,
+        model="ols", outcome_column="spend", standard_errors="hc1",
+    ),
+    "box": in_each_order(
+        "plot", "group_values", "ABC", kind="box", outcome_column="spend", grouping_column="arm"
+    ),
+    "profile": ("profile_table", [{}]),
+}  # fmt: skip
+"""The first question, and others on the same columns that no saved summary answers."""
 HEADING = (
-    "| Work | Ours | Peak memory | pandas + SciPy | tea-tasting | Bare `sum()` "
-    "|\n|---|--:|--:|--:|--:|--:|"
+    "| Work | First call | Another question | Peak memory | pandas | tea-tasting | Bare scan |\n"
+    "|---|--:|--:|--:|--:|--:|--:|"
 )
 
 
@@ -48,53 +70,68 @@ class Case:
     name: str
     work: str
     source: object
-    peers: tuple = ("pandas", "tea-tasting")
+    peers: tuple = ("pandas",)
     rows: int = ROWS
 
     def row(self):
         source = str(self.source(self.rows))
-        tool, arguments = CALLS[self.work]
-        with Host(source, STAT_MCP_TOOLSETS="core" if tool == "run_test" else "analysis") as host:
-            host.await_idle()
-            result, ours = timed(lambda: host.call(tool, table="trial", **arguments))
-            megabytes = host.peak_megabytes()
-        peers = [
-            self._peer(name, source, figures_in(result), ours) for name in ("pandas", "tea-tasting")
-        ]
+        result, first, later, megabytes = self._ours(source)
+        ours = [statistics.median(seconds) for seconds in (first, later) if seconds]
+        peers = [self._peer(x, source, figures_in(result), ours) for x in ("pandas", "tea-tasting")]
+        times = [f"{seconds:.3g} s" for seconds in ours] + [""] * (2 - len(ours))
         scan = run_peer("scan", self.work, source)[1]
-        cells = [
-            f"{ours:.3g} s",
-            f"{megabytes:.0f} MB",
-            *peers,
-            f"{scan:.2g} s (we take {ours / scan:.1f}×)",
-        ]
-        return f"| {self.name} | {' | '.join(cells)} |"
+        cells = [self.name, *times, f"{megabytes:.0f} MB", *peers, f"{scan:.2g} s"]
+        return f"| {' | '.join(cells)} |"
+
+    def _ours(self, source):
+        tool, (question, *others) = CALLS[self.work]
+        first = []
+        for turn in range(FIRST_CALLS if self.rows == ROWS else 1):
+            with Host(source, STAT_MCP_TOOLSETS="core,analysis") as host:
+                host.await_idle()
+                result, seconds = host.timed_call(tool, table="trial", **question)
+                first.append(seconds)
+                if not turn:
+                    later = [host.timed_call(tool, table="trial", **x)[1] for x in others]
+                    megabytes = host.peak_megabytes()
+        return result, first, later, megabytes
 
     def _peer(self, name, source, figures, ours):
         if name not in self.peers:
             return ""
         theirs, seconds = run_peer(name, self.work, source)
-        if not np.allclose(figures, theirs, rtol=1e-6, atol=0):
+        if not np.allclose(figures[: len(theirs)], theirs, rtol=1e-6, atol=0):
             raise SystemExit(f"{self.name}: we say {figures}, and {name} says {theirs}")
-        return f"{seconds:.3g} s ({seconds / ours:.1f}×)"
+        return f"{seconds:.3g} s ({', '.join(f'{seconds / own:.1f}×' for own in ours)})"
 
 
+BOTH = ("pandas", "tea-tasting")
 CASES = [
-    Case("Welch, SQLite", "welch", data.sqlite_file),
-    Case("Welch, Parquet", "welch", data.parquet_file),
-    Case("Welch, PostgreSQL", "welch", postgres),
-    Case("Mann-Whitney, Parquet", "ranks", data.parquet_file, ("pandas",)),
-    Case("Mann-Whitney without ties, Parquet", "ranks", data.distinct_parquet_file, ("pandas",)),
-    Case("Readout of 5 metrics and 3 arms, Parquet", "readout", data.experiment_file),
-    Case("OLS on 5 predictors, Parquet", "ols", data.regression_file, ("pandas",)),
-    Case("Welch, SQLite, 50M rows", "welch", data.sqlite_file, (), 10 * ROWS),
-    Case("Welch, PostgreSQL, 50M rows", "welch", postgres, (), 10 * ROWS),
+    Case("SQLite: Welch", "welch", data.sqlite_file, BOTH),
+    Case("SQLite: Mann-Whitney", "ranks", data.sqlite_file),
+    Case("SQLite: robust OLS", "ols", data.sqlite_file),
+    Case("SQLite: box plot", "box", data.sqlite_file),
+    Case("SQLite: readout of 5 metrics", "readout", data.sqlite_file),
+    Case("Parquet: Welch", "welch", data.parquet_file, BOTH),
+    Case("Parquet: readout of 5 metrics", "readout", data.parquet_file, BOTH),
+    Case("Parquet: Mann-Whitney without ties", "untied ranks", data.parquet_file),
+    Case("Parquet: profile", "profile", data.parquet_file),
+    Case("PostgreSQL: Welch", "welch", postgres, BOTH),
+    Case("PostgreSQL: Mann-Whitney", "ranks", postgres),
+    Case("PostgreSQL: robust OLS", "ols", postgres),
+    Case("CSV: Welch", "welch", data.csv_file),
+    Case("SQLite, 50M rows: Welch", "welch", data.sqlite_file, (), 10 * ROWS),
+    Case("PostgreSQL, 50M rows: Welch", "welch", postgres, (), 10 * ROWS),
 ]
 
 
 def figures_in(result):
     if "coefficients" in result:
         return [term["standard_error"] for term in result["coefficients"]]
+    if "box" in result:
+        return [group["median"] for group in result["box"]["groups"]]
+    if "columns" in result:
+        return [column["unique_count"] for column in result["columns"]]
     return [x["p_value"] for x in result["comparisons"] or [result]]
 
 
@@ -131,17 +168,17 @@ def small_calls():
         started = time.perf_counter()
         with Host(demo):
             starts.append(time.perf_counter() - started)
-    with Host(demo) as host:
+    with Host(demo, STAT_MCP_CACHE="off") as host:
         host.await_idle()
         columns = {"outcome_column": "account_balance", "grouping_column": "variant"}
-        welch = CALLS["welch"][1] | columns | {"table": "experiment_results"}
+        welch = CALLS["welch"][1][0] | columns | {"table": "experiment_results"}
         _, warm = timed(lambda: host.call("run_test", **welch), 200)
     start, floor = statistics.median(starts), statistics.median(imports)
     return (
         f"From start to `tools/list` takes {start:.2f} s, which is {start / floor:.2f}× the "
         f"{floor:.2f} s of "
         '`python -c "import mcp.server"`.\n'
-        f"A warm test on the demo table takes {1000 * warm:.1f} ms."
+        f"With no reuse, a test on the demo table takes {1000 * warm:.1f} ms."
     )
 
 
@@ -154,7 +191,14 @@ def main(patterns):
         if not patterns or any(re.fullmatch(pattern, name) for pattern in patterns):
             parts[name] = measure()
             print(parts[name], flush=True)
-    lines = ["", HEADING, *(parts[case.name] for case in CASES), "", parts["start"], ""]
+    lines = [
+        "",
+        HEADING,
+        *(parts[x.name] for x in CASES if x.name in parts),
+        "",
+        parts["start"],
+        "",
+    ]
     PAGE.write_text(MARK.join([before, "\n".join(lines), after]), encoding="utf-8")
 
 
