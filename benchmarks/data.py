@@ -50,13 +50,21 @@ def _parquet(name, frame):
     return _cached(f"{name}/trial.parquet", lambda path: frame().to_parquet(path, index=False))
 
 
-def sqlite_file(rows):
-    def write(path):
-        with closing(sqlite3.connect(path)) as database:
-            for chunk in chunks(rows):
-                chunk.to_sql("trial", database, if_exists="append", index=False)
+def sqlite_file(rows, times=1):
+    """`times` repeats the rows, which is far quicker than drawing more."""
 
-    return _cached(f"trial-{rows}.sqlite3", write)
+    def write(path):
+        with closing(sqlite3.connect(path)) as database, database:
+            if times == 1:
+                for chunk in chunks(rows):
+                    chunk.to_sql("trial", database, if_exists="append", index=False)
+                return
+            database.execute("ATTACH ? AS once", [str(sqlite_file(rows))])
+            database.execute(*database.execute("SELECT sql FROM once.sqlite_master").fetchone())
+            for _ in range(times):
+                database.execute("INSERT INTO main.trial SELECT * FROM once.trial")
+
+    return _cached(f"trial-{rows * times}.sqlite3", write)
 
 
 def parquet_file(rows):
@@ -81,9 +89,9 @@ def csv_file(rows):
     return _cached(f"csv-{rows}/trial.csv", write)
 
 
-def postgres_database(rows, server_url):
+def postgres_database(server_url, rows, times=1):
     """A database of its own on the scratch server."""
-    name = f"benchmark_{rows}"
+    name = f"benchmark_{rows * times}"
     url = server_url.replace("/postgres?", f"/{name}?")
     with psycopg.connect(server_url, autocommit=True) as admin:
         if not admin.execute("SELECT 1 FROM pg_database WHERE datname = %s", [name]).fetchone():
@@ -95,7 +103,8 @@ def postgres_database(rows, server_url):
                 "minutes float8, converted int4)"
             )
             with database.cursor().copy("COPY trial FROM STDIN (FORMAT csv, FREEZE)") as copy:
-                for chunk in chunks(rows):
-                    copy.write(chunk.to_csv(header=False, index=False))
+                text = csv_file(rows).read_bytes().partition(b"\n")[2]
+                for _ in range(times):
+                    copy.write(text)
             database.execute("ANALYZE trial")
     return url

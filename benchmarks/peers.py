@@ -16,11 +16,11 @@ PREDICTORS = ["sessions", "orders", "minutes"]
 
 
 def timed(work, repeats=5):
-    """The answer and the median seconds, after one run to warm up. Slow work repeats less."""
-    answer, seconds = work(), []
+    """The answer and the median seconds, which ignores a cold first run. Slow work repeats less."""
+    seconds = []
     while len(seconds) < repeats and (len(seconds) < 3 or sum(seconds) < 10):
         started = time.perf_counter()
-        work()
+        answer = work()
         seconds.append(time.perf_counter() - started)
     return answer, statistics.median(seconds)
 

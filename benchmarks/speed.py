@@ -12,6 +12,7 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, permutations
 from pathlib import Path
 
@@ -24,7 +25,6 @@ from benchmarks.peers import METRICS, PREDICTORS, timed
 ROWS = 5_000_000
 PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
 MARK = "<!-- speed -->"
-FIRST_CALLS = 3
 PAIRS = [list(pair) for pair in ("BA", "CA", "CB", "AB", "AC", "BC")]
 
 
@@ -61,8 +61,8 @@ HEADING = (
 )
 
 
-def postgres(rows):
-    return data.postgres_database(rows, os.environ["TEST_POSTGRES_URL"])
+def postgres(rows, times=1):
+    return data.postgres_database(os.environ["TEST_POSTGRES_URL"], rows, times)
 
 
 @dataclass(frozen=True)
@@ -71,10 +71,10 @@ class Case:
     work: str
     source: object
     peers: tuple = ("pandas",)
-    rows: int = ROWS
+    first_calls: int = 3
 
     def row(self):
-        source = str(self.source(self.rows))
+        source = str(self.source(ROWS))
         result, first, later, megabytes = self._ours(source)
         ours = [statistics.median(seconds) for seconds in (first, later) if seconds]
         peers = [self._peer(x, source, figures_in(result), ours) for x in ("pandas", "tea-tasting")]
@@ -86,7 +86,7 @@ class Case:
     def _ours(self, source):
         tool, (question, *others) = CALLS[self.work]
         first = []
-        for turn in range(FIRST_CALLS if self.rows == ROWS else 1):
+        for turn in range(self.first_calls):
             with Host(source, STAT_MCP_TOOLSETS="core,analysis") as host:
                 host.await_idle()
                 result, seconds = host.timed_call(tool, table="trial", **question)
@@ -120,8 +120,8 @@ CASES = [
     Case("PostgreSQL: Mann-Whitney", "ranks", postgres),
     Case("PostgreSQL: robust OLS", "ols", postgres),
     Case("CSV: Welch", "welch", data.csv_file),
-    Case("SQLite, 50M rows: Welch", "welch", data.sqlite_file, (), 10 * ROWS),
-    Case("PostgreSQL, 50M rows: Welch", "welch", postgres, (), 10 * ROWS),
+    Case("SQLite, 50M rows: Welch", "welch", partial(data.sqlite_file, times=10), (), 1),
+    Case("PostgreSQL, 50M rows: Welch", "welch", partial(postgres, times=10), (), 1),
 ]
 
 

@@ -293,7 +293,7 @@ class Container(containers.DeclarativeContainer):
     calls = providers.Singleton(
         _deferred("adapters.mcp.calls:Calls"), toolbox, config.max_concurrent_calls
     )
-    server = adapter("mcp.server:build_server", toolbox, calls)
+    server = adapter("mcp.server:build_server", toolbox, calls, charts.provided.load)
     transport = providers.Selector(
         config.transport,
         stdio=adapter("mcp.stdio:StdioTransport", server, calls),

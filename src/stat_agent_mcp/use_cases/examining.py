@@ -121,9 +121,13 @@ class Examination(Generic[Data]):
     def understand(self, question: Question, read: Summarised[Any]) -> list[Caveat]:
         """What the rows are, where that is not what the method takes them for."""
         population = read.extraction.rows_examined
-        need = SampleOf(stored=columns_to_sample(self.table, question), population=population)
-        need = replace(need, compared=tuple(x for x in need.stored if x not in question.columns))
-        self.sample = Sample(self._drawn(need, question), population)
+        names = columns_to_sample(self.table, question)
+        # In one order and with one cut for numbers, so that other questions ask for the same.
+        others = (self.table.column(x) for x in sorted(names) if x not in question.columns)
+        compared = tuple(column.name for column in others if not column.kind.is_numeric)
+        need = SampleOf(stored=tuple(sorted(names)), population=population, compared=compared)
+        drawn = self._drawn(need, question)
+        self.sample = Sample({x: drawn[x] for x in names if x in drawn}, population)
         return structure_of(self.sample, question, self.table.case_weight)
 
     def _drawn(self, need: SampleOf, question: Question) -> Glimpse:

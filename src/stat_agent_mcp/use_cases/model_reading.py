@@ -116,7 +116,7 @@ class ModelReading:
         self, fit: Fit, selection: Selection, first: Summarised[Any]
     ) -> Fit:
         population = first.census.account.rows_examined
-        need = SampleOf(stored=self.plan.rows_need.columns, population=population)
+        need = SampleOf(stored=tuple(sorted(self.plan.rows_need.columns)), population=population)
         rows = included_in(fit.design, self.data.summarise(selection, need).summary)
         if not rows.n or not fit.form:
             return fit

@@ -15,6 +15,10 @@ class MatplotlibCharts:
     def __init__(self, image_format: str) -> None:
         self._format = image_format
 
+    def load(self) -> None:
+        with _drawing:
+            _painter()
+
     def draw(self, chart: Chart) -> Image:
         with _drawing:
             image: Image = _painter().paint(chart, self._format)

@@ -20,7 +20,7 @@ MOST_CELLS = 20_000_000
 _ITEMS_BETWEEN_CHECKS = 1000
 # Memory grows with threads, since each holds a row group until its turn to be written.
 _MOST_THREADS = 4
-_MEMORY_BYTES, _BYTES_PER_COLUMN = 400_000_000, 400_000
+_MEMORY_BYTES, _BYTES_PER_COLUMN = 200_000_000, 400_000
 """DuckDB sets room aside for every column, however few the rows."""
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ reads `true` as 1.
 import base64
 import itertools
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -30,8 +30,10 @@ _WARM_UP_DELAY_SECONDS = 0.1
 _EVERY_SECONDS = 1
 
 
-def build_server(toolbox: Toolbox, calls: Calls) -> Server[Any]:
-    tools = _Tools(toolbox, calls)
+def build_server(
+    toolbox: Toolbox, calls: Calls, load_charts: Callable[[], object] = lambda: None
+) -> Server[Any]:
+    tools = _Tools(toolbox, calls, load_charts)
     return Server(
         "stat-agent-mcp",
         version=__version__,
@@ -53,8 +55,8 @@ def _content(reply: Reply) -> Iterator[types.ContentBlock]:
 
 
 class _Tools:
-    def __init__(self, toolbox: Toolbox, calls: Calls) -> None:
-        self._toolbox, self._calls = toolbox, calls
+    def __init__(self, toolbox: Toolbox, calls: Calls, load_charts: Callable[[], object]) -> None:
+        self._toolbox, self._calls, self._load_charts = toolbox, calls, load_charts
 
     async def list_tools(self, context: Context, params: object) -> types.ListToolsResult:
         return self._listing
@@ -93,8 +95,14 @@ class _Tools:
             ]
         )
         # The handshake ends with this listing, and the host's first call is seconds away.
-        threading.Timer(_WARM_UP_DELAY_SECONDS, warm_up).start()
+        threading.Timer(_WARM_UP_DELAY_SECONDS, self._warm_up).start()
         return listing
+
+    def _warm_up(self) -> None:
+        warm_up()
+        self._toolbox.warm_up()
+        if "plot" in self._toolbox.tools:
+            self._load_charts()
 
 
 async def report_progress(context: ServerRequestContext[Any]) -> None:

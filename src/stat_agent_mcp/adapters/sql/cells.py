@@ -173,7 +173,13 @@ class Cell:
                 [f"replace(replace({time}, '+', ''), '-', '') = {time}", self.offset_time.is_one]
             ),
         ]
-        return all_of([unless(self.is_missing(words_too=True)), unless(all_of(is_sortable))])
+        is_not = all_of([unless(self.is_missing(words_too=True)), unless(all_of(is_sortable))])
+        return when(self._is_plain_date, FALSE, is_not)
+
+    @property
+    def _is_plain_date(self) -> str:
+        """The usual form, which is spared the work that the others take."""
+        return all_of([self.stored.is_text, f"{self.stored.text} LIKE '____-__-__'"])
 
     @property
     def _moment_text(self) -> str:
@@ -188,7 +194,9 @@ class Cell:
 
         time = self.offset_time
         in_utc = self.dialect.concatenated(time.minute, f"substr({padded(time.local)}, 17)")
-        return when(time.is_one, condition(in_utc), condition(padded(self._moment_text)))
+        midnight = self.dialect.concatenated(self.stored.text, f"'{MIDNIGHT[len('YYYY-MM-DD') :]}'")
+        any_form = when(time.is_one, in_utc, padded(self._moment_text))
+        return condition(when(self._is_plain_date, midnight, any_form))
 
     @property
     def _has_leading_zero(self) -> str:

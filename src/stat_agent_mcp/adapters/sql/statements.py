@@ -120,9 +120,17 @@ class Aggregation:
     shown_keys: Mapping[str, Callable[[str], str]] = field(default_factory=dict)
     """For some keys, the SQL that gives one back. It runs for each group, not for each row."""
 
+    shared: dict[str, str] = field(default_factory=dict)
+    fence_of_shared: str = ""
+
     def input(self, expression: str) -> str:
         """A name for an expression over the relation's columns."""
         return self.inputs.setdefault(expression, f"v{len(self.inputs)}")
+
+    def share(self, expression: str, fence: str) -> str:
+        """A name for an expression over inputs, which many aggregates use and none repeats."""
+        self.fence_of_shared = fence
+        return self.shared.setdefault(expression, f"d{len(self.shared)}")
 
     def add(self, function: Function, argument: str) -> int:
         """Ask for an aggregate over inputs; returns its position after the keys."""
@@ -134,6 +142,9 @@ class Aggregation:
         keys = named("k", self.keys)
         inputs = {name: expression for expression, name in self.inputs.items()}
         rows = self.relation.select(aliased(keys | inputs), self.optimization_fence)
+        if self.shared:
+            shared = aliased({name: expression for expression, name in self.shared.items()})
+            rows = nested(rows).select(["r.*", *shared], self.fence_of_shared)
         shown = (self.shown_keys.get(key, str)(name) for name, key in keys.items())
         return nested(rows).select(
             [*shown, *(f"{function}({argument})" for function, argument in self.aggregates)],

@@ -2,10 +2,12 @@
 
 import json
 import logging
+import threading
 import time
 import traceback
 import uuid
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import cast
 
@@ -44,7 +46,7 @@ class Toolbox:
             for tool in tools_of(name)
             if introspection or not tool.writes_notes
         }
-        self._use_case = use_case
+        self._build, self._building = use_case, threading.Lock()
         self._telemetry = telemetry or Telemetry()
         self._takes_queries = "sql" in toolsets
         self.timeout_seconds = timeout_seconds
@@ -104,6 +106,16 @@ class Toolbox:
     def run(self, tool: AnyTool, arguments: Mapping[str, object], deadline: Deadline) -> Reply:
         request = parse(tool.request, arguments, tool.name)
         return Reply.success(self._use_case(tool.name)(request, deadline), nested=tool.nests_result)
+
+    def warm_up(self) -> None:
+        """Load the code of the tools that read rows. Nothing connects to the source."""
+        for name in (name for name, tool in self.tools.items() if tool.needs_rows):
+            with suppress(StatError):  # The call that needs it will say why.
+                self._use_case(name)
+
+    def _use_case(self, name: str) -> UseCase:
+        with self._building:  # Two threads that import the same libraries can deadlock.
+            return self._build(name)
 
     def _tool(self, name: str) -> AnyTool:
         if name not in self.tools:

@@ -26,6 +26,7 @@ from stat_agent_mcp.domain.summarising.summaries import (
 K = TypeVar("K")
 T = TypeVar("T")
 _MOST_SCANS = 4
+_MOST_REPEATED_TERMS = 2
 # Cancellation may cost this factor of precision: four of a double's sixteen digits.
 _TOLERATED_LOSS = 1e4
 
@@ -68,6 +69,9 @@ class MomentAggregates(CensusAggregates):
         self._origins, self._typical = origins, scan.scanner.typical_values(need)
         add = scan.aggregation.add
         terms = [self._where_valid(term_sql(term, self._numbers)) for term in need.variables]
+        if len(terms) > _MOST_REPEATED_TERMS:
+            fence = scan.rows.dialect.optimization_fence
+            terms = [scan.aggregation.share(term, fence) for term in terms]
         shifted = [f"({term} - {self._origin_sql(i)})" for i, term in enumerate(terms)]
         self._minima = [add("min", term) for term in terms]
         self._maxima = [add("max", term) for term in terms]

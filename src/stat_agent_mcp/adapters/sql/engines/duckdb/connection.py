@@ -102,6 +102,9 @@ class DuckDbSession(Session):
             return super().running_totals(statement, by, totals, peers)
         return running_totals(statement, by, totals)
 
+    def running_counts(self, statement: str) -> Relation:
+        return running_totals(statement, "g, x", {"up_to": "t"})
+
     def tie_sets(self, marked: Relation, groups: int, *, are_rare: bool) -> Relation:
         if are_rare and groups == 2:
             return tie_sets_of_two(marked)

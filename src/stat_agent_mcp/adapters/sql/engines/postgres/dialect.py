@@ -20,7 +20,7 @@ _KINDS = {
 
 
 class PostgresDialect(TypedDialect):
-    optimization_fence = "OFFSET 0"
+    optimization_fence = "OFFSET '0'"  # A bare 0 needs a cast, which rules out a parallel scan.
     refusals = ("multiple commands",)
     single_precision = "real"
     bytes_of_text = "convert_to({}, 'UTF8')"
