@@ -3,6 +3,8 @@
 import json
 import os
 import sqlite3
+import subprocess
+import sys
 import tomllib
 from contextlib import closing
 from pathlib import Path
@@ -192,3 +194,11 @@ def test_doctor_warns_that_a_workspace_has_nowhere_to_export(cli, shop, monkeypa
     monkeypatch.setenv("STAT_MCP_TOOLSETS", "core,workspace")
 
     assert "warn  workspace: export_report needs STAT_MCP_OUTPUT_DIR" in cli("doctor", shop).stdout
+
+
+def test_a_reader_that_has_gone_gets_no_traceback():
+    command = [sys.executable, "-m", "stat_agent_mcp", "tables", "memory:", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+
+        assert (process.stderr.read(), process.wait()) == (b"", 141)

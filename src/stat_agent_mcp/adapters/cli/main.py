@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
@@ -15,7 +16,7 @@ from stat_agent_mcp.adapters.cli.terminal import report_error, tolerate_any_lett
 from stat_agent_mcp.adapters.cli.tool_commands import tool_commands
 from stat_agent_mcp.domain.errors import StatError
 
-_INTERRUPTED = 130
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
 def run(argv: Sequence[str], build: Build) -> int:
@@ -27,7 +28,12 @@ def run(argv: Sequence[str], build: Build) -> int:
     own = commands.get(argv[0])
     options = own.parse_intermixed_args(argv[1:]) if own else parser.parse_args(argv)
     try:
-        return int(options.run(options, build))
+        code = int(options.run(options, build))
+        sys.stdout.flush()
+        return code
+    except BrokenPipeError:  # As under `| head`. Python would otherwise flush again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
     except StatError as error:
         return report_error(error)
     except KeyboardInterrupt:
