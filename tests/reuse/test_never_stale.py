@@ -186,6 +186,45 @@ def test_a_commit_has_a_version_of_its_own_though_the_file_is_untouched(tmp_path
     assert len(versions - {None}) == 3
 
 
+def test_a_commit_has_a_version_of_its_own_though_the_log_looks_the_same(tmp_path):
+    """So it does between the writing of a commit and its showing."""
+    path = tables.write(tmp_path / "data.db", "g, x", rows_from(0.5))
+    with closing(sqlite3.connect(path, isolation_level=None)) as writer:
+        writer.executescript("PRAGMA journal_mode = WAL; UPDATE t SET x = 1; UPDATE t SET x = 2")
+        writer.executescript("PRAGMA wal_checkpoint(RESTART); UPDATE t SET x = 3")
+        before, log = version_of(settle(path)), (tmp_path / "data.db-wal").stat()
+
+        writer.execute("UPDATE t SET x = 4")
+        os.utime(tmp_path / "data.db-wal", ns=(log.st_atime_ns, log.st_mtime_ns))
+
+        assert (tmp_path / "data.db-wal").stat().st_size == log.st_size
+        assert version_of(path) not in {before, None}
+
+
+def test_a_commit_has_a_version_of_its_own_though_it_passes_the_index_by(tmp_path):
+    path = tables.write(tmp_path / "data.db", "g, x", rows_from(0.5))
+    with closing(sqlite3.connect(path, isolation_level=None)) as writer:
+        writer.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL")
+        before = version_of(settle(path))
+
+        writer.execute("UPDATE t SET x = 1")
+
+        assert version_of(path) not in {before, None}
+
+
+@pytest.mark.parametrize("name", ["t.db", "t.csv"])
+def test_a_write_is_seen_though_the_files_size_and_time_are_put_back(name, tmp_path):
+    WRITERS[name](path := tmp_path / name, rows_from(1.5))
+    source, status = open_source(settle(path)), path.stat()
+    before = gap_of_totals(source)
+
+    WRITERS[name](path, rows_from(7.5))
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    settle(path)
+
+    assert gap_of_totals(source) - before == pytest.approx(6)
+
+
 def test_a_view_is_read_afresh_since_it_may_draw_at_random(tmp_path):
     path = tables.write(tmp_path / "data.db", "g, x", rows_from(0.5))
     tables.change(path, "CREATE VIEW v AS SELECT g, random() % 1000000 AS x FROM t LIMIT 99")

@@ -18,18 +18,29 @@ _kept_open: dict[tuple[int, int], int] = {}
 
 
 def version_of(path: Path) -> str | None:
-    """The log's own times would not do: a commit is written well before readers see it."""
+    """The log's own times would not do alone: a commit is written well before readers see it."""
     if (stamp := settled_stamp(path)) is None:
         return None
     real = path.resolve()
     try:
         index = _start_of(real.with_name(f"{real.name}-shm"))
+        log = _status_of_log(real.with_name(f"{real.name}-wal"))
         # Windows may put off a file's times until its writer closes it.
         counter = b"" if os.name == "posix" else _start_of(real)[_CHANGE_COUNTER]
     except OSError:
         return None
     commit = index[_LAST_COMMIT] if any(index[_FRAMES]) else b""
-    return f"{stamp}-{commit.hex()}-{counter.hex()}"
+    return f"{stamp}-{commit.hex()}-{log}-{counter.hex()}"
+
+
+def _status_of_log(path: Path) -> str:
+    """For an index that is out of date, and that we may not write: SQLite then reads the log."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return ""
+    # Readers make an empty log, and root's readers move its time of change by setting its owner.
+    return f"{status.st_size}-{status.st_mtime_ns}" if status.st_size else ""
 
 
 def _start_of(path: Path, size: int = 48) -> bytes:
