@@ -35,11 +35,14 @@ class SqliteDialect(Dialect):
     def render(self, sql: str) -> tuple[str, list[object]]:
         """Subqueries move up into WITH, since SQLite before 3.46 parses only 100 levels deep."""
         named: list[str] = []
+        prefix = "stat_mcp_"
+        while re.search(rf"{prefix}\d", sql, re.IGNORECASE):  # It would hide a table of that name.
+            prefix += "_"
         while CLOSE in sql:
             before, _, after = sql.partition(CLOSE)
             before, _, subquery = before.rpartition(OPEN)
-            named.append(f"stat_mcp_{len(named)} AS ({subquery})")
-            sql = f"{before}stat_mcp_{len(named) - 1}{after}"
+            named.append(f"{prefix}{len(named)} AS ({subquery})")
+            sql = f"{before}{prefix}{len(named) - 1}{after}"
         if named:
             rest = f",{sql.removeprefix('WITH')}" if sql.startswith("WITH ") else f" {sql}"
             sql = f"WITH {', '.join(named)}{rest}"

@@ -1,5 +1,6 @@
 """Letting an index find a filter's rows. Our own conditions hide their columns from the planner."""
 
+import sqlite3
 from collections.abc import Iterator
 
 from stat_agent_mcp.adapters.sql.session import Session
@@ -18,6 +19,7 @@ _ROWS_PER_MATCH = 50
 
 
 def narrowing(session: Session, selection: Selection, rowid: str, rows: int) -> str | None:
+    """`rows` is the span of the rowids, which may be far more than their count."""
     table, most = selection.table, rows // _ROWS_PER_MATCH
     indexed = {name for (name,) in session.execute(_FIRST_COLUMNS, [table.name])}
     for column in indexed.union(table.primary_key[:1]).intersection(
@@ -27,11 +29,25 @@ def narrowing(session: Session, selection: Selection, rowid: str, rows: int) -> 
         whole = Relation(session.source(table))
         parts = _candidates(session.dialect.quote(column), own)
         if found := " UNION ALL ".join(whole.where(part).select([rowid]) for part in parts):
-            counting = nested(f"{found} LIMIT {most + 1}").select(["count(*)"])
-            [(matches,)] = session.execute(*session.dialect.render(counting))
-            if matches <= most:
-                return f"{rowid} IN ({found})"
+            matches = _count(session, f"{found} LIMIT {most + 1}")
+            if matches is not None and matches <= most:
+                last = whole.select(["1"], f"LIMIT 1 OFFSET {matches * _ROWS_PER_MATCH - 1}")
+                if _count(session, last):
+                    return f"{rowid} IN ({found})"
     return None
+
+
+def _count(session: Session, statement: str) -> int | None:
+    """None if SQLite cannot plan it, as with a collation that only the file's own program has."""
+    try:
+        [(count,)] = session.execute(
+            *session.dialect.render(nested(statement).select(["count(*)"]))
+        )
+    except sqlite3.OperationalError as error:
+        if not error.sqlite_errorname.startswith("SQLITE_ERROR"):
+            raise
+        return None
+    return int(count)
 
 
 def _candidates(name: str, conditions: list[Filter]) -> Iterator[str]:
