@@ -267,3 +267,88 @@ def test_a_process_copies_a_large_table_unless_told_not_to_and_leaves_nothing(tm
 
     assert (ran_on_a_copy(on), ran_on_a_copy(off), list(scratch.iterdir())) == (True, False, [])
     assert answer(on) == answer(off)
+
+
+@pytest.mark.parametrize(
+    ("huge", "where", "rows"),
+    [
+        (sys.float_info.max, {"op": "gt", "value": 0}, 20),
+        (-sys.float_info.max, {"op": "lt", "value": 0}, 10),
+        (2.0**53, {"op": "ne", "value": 2**53 + 1}, 20),
+    ],
+    ids=["largest", "least", "inexact"],
+)
+def test_a_filter_treats_huge_numbers_as_the_table_does(huge, where, rows, tmp_path):
+    stored = [(n * n % 7, huge if n % 2 else 1) for n in range(20)]
+    data = copying(tables.write(tmp_path / "data.db", "x, v REAL", stored), tmp_path)
+
+    result = data.test(
+        "one_sample_t_test", outcome_column="x", null_value=0, where=[{"column": "v"} | where]
+    )
+
+    assert result["rows_included"] == rows
+
+
+def test_long_integers_rank_as_in_the_table_even_once_a_copy_holds_them(tmp_path):
+    rows = [("ab"[n % 2], 2**60 + n * n % 11 + n % 2) for n in range(40)]
+    path = tables.write(tmp_path / "data.db", "g TEXT, x INTEGER", rows)
+    call = WELCH | {"test_id": "mann_whitney_u_test"}
+    data = copying(path, tmp_path)
+    assert ran_on_a_copy(data.test("chi_square_test", outcome_column="x", grouping_column="g"))
+
+    found, expected = (x.reply("run_test", table="t", **call) for x in (data, plain(path)))
+
+    assert answer(found) == answer(expected)
+
+
+def test_amounts_in_text_are_parsed_by_sqlite_even_if_a_filter_reads_them(tmp_path):
+    rows = [("ab"[n % 2], ["733.735163", "455.535539", "500"][n % 3]) for n in range(30)]
+    path = tables.write(tmp_path / "data.db", "g TEXT, x TEXT", rows)
+    call = WELCH | {"where": [{"column": "x", "op": "gt", "value": 0}]}
+
+    found, expected = (x.result("run_test", **call) for x in (copying(path, tmp_path), plain(path)))
+
+    assert answer(found) == answer(expected)
+
+
+def test_a_late_long_text_ends_the_copy_which_would_hold_thousands_in_memory(tmp_path):
+    path = two_columns(tmp_path, last=("z" * 100_000, 1))
+
+    result = copying(path, tmp_path).result("run_test", **WELCH)
+
+    assert (result["rows_included"], parts_in(tmp_path)) == (3000, [])
+
+
+def test_an_index_in_a_programs_own_collation_is_passed_over(tmp_path):
+    with closing(sqlite3.connect(path := tmp_path / "data.db")) as database, database:
+        database.create_collation("LOCALIZED", lambda a, b: (a > b) - (a < b))
+        database.execute("CREATE TABLE t (g TEXT COLLATE LOCALIZED, x REAL)")
+        database.execute("CREATE INDEX by_g ON t (g)")
+        database.executemany("INSERT INTO t VALUES (?, ?)", [("abc"[n % 3], n) for n in range(30)])
+    where = [{"column": "g", "op": "in", "values": ["a", "b"]}]
+
+    assert plain(path).result("run_test", **WELCH, where=where)["rows_included"] == 20
+
+
+def test_gaps_between_rowids_do_not_make_a_filter_look_selective(tmp_path):
+    rows = [((n - 50) * 2**56, "ab"[n % 2], n * n % 11) for n in range(100)]
+    path = tables.write(tmp_path / "data.db", "id INTEGER PRIMARY KEY, g TEXT, x REAL", rows)
+    where = [{"column": "id", "op": "ge", "value": 0}]
+
+    result = copying(path, tmp_path).result("run_test", **WELCH, where=where)
+
+    assert (result["rows_included"], ran_on_a_copy(result)) == (50, True)
+
+
+def test_a_table_may_have_the_name_of_one_of_our_subqueries(tmp_path):
+    path = tables.change(two_columns(tmp_path), "ALTER TABLE t RENAME TO stat_mcp_0")
+
+    assert plain(path, "stat_mcp_0").result("run_test", **WELCH)["rows_included"] == 3001
+
+
+def test_a_state_folder_that_cannot_be_searched_costs_no_answer(tmp_path):
+    closed = tmp_path / ("x" * 300)  # Too long a name, since permissions do not stop root.
+
+    result = copying(two_columns(tmp_path), closed).result("run_test", **WELCH)
+
+    assert result["rows_included"] == 3001

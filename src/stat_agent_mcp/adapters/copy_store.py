@@ -94,7 +94,10 @@ class CopyStore:
                 shutil.rmtree(folder, ignore_errors=True)
 
     def _folders(self, pattern: str) -> list[Path]:
-        return list(self._root.glob(pattern)) if self._root else []
+        try:
+            return list(self._root.glob(pattern)) if self._root else []
+        except OSError:  # A folder that is closed to us costs only the copies.
+            return []
 
 
 def size_of(folder: Path) -> int:

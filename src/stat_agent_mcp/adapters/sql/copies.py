@@ -3,8 +3,9 @@
 Whatever goes wrong with a copy, the scan runs on the table itself, and gives the same answer.
 """
 
+import sys
 import threading
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,14 +15,17 @@ from cachetools import LRUCache
 
 from stat_agent_mcp.adapters.copy_store import CopyStore, StoredCopy
 from stat_agent_mcp.adapters.sql.faults import StatementError
-from stat_agent_mcp.adapters.sql.forms import Form, form_of
+from stat_agent_mcp.adapters.sql.forms import Form, Use, Uses, also_stored, form_of
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
 from stat_agent_mcp.adapters.sql.session import Copier, Session
+from stat_agent_mcp.adapters.sql.statements import Relation
 from stat_agent_mcp.adapters.watchdog import interrupted_at
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.names import is_secret
 from stat_agent_mcp.domain.selection import Selection
+from stat_agent_mcp.domain.tables import Table
+from stat_agent_mcp.domain.values import LARGEST_EXACT_INTEGER
 
 FEWEST_ROWS = 200_000
 """A smaller table is scanned in about the time that it takes to start a copy."""
@@ -45,46 +49,84 @@ class Copies:
         """One at a time: each takes every core, and a call that waits may want the same one."""
         self._refused: LRUCache[str, bool] = LRUCache(_MOST_REFUSALS)
 
-    def holding(
-        self, rows: SelectedRows, columns: Collection[str], amounts: Collection[str]
-    ) -> StoredCopy | None:
+    def holding(self, rows: SelectedRows, uses: Uses) -> StoredCopy | None:
         """A copy with these columns, made now if there is none and one would pay."""
-        copier = rows.session.copier(rows.table)
-        if copier is None or not columns or any(map(is_secret, columns)):
+        copier, deadline = rows.session.copier(rows.table), rows.session.deadline
+        if copier is None or not uses or any(map(is_secret, uses)):
             return None
         if rows.session.narrowing(rows.selection):
             return None
-        if found := self._found(copier, columns, amounts):
+        if found := self._found(copier, uses):
             return found
         if not copier.has_rows(self._fewest_rows):
             return None
-        with _holding(self._making, rows.session.deadline):
-            made = (self._made(copier, forms) for forms in _plans(rows, columns, amounts))
-            return self._found(copier, columns, amounts) or next(filter(None, made), None)
+        with _holding(self._making, deadline):
+            made = (self._made(copier, forms, uses, deadline) for forms in _plans(rows, uses))
+            return self._found(copier, uses) or next(filter(None, made), None)
 
-    def _found(
-        self, copier: Copier, columns: Collection[str], amounts: Collection[str]
-    ) -> StoredCopy | None:
+    def _found(self, copier: Copier, uses: Uses) -> StoredCopy | None:
         self._store.remove_others(copier.source, copier.version)
         for copy in self._store.find(copier.source, copier.version):
-            forms = copy.manifest["forms"] if copy.manifest["table"] == copier.table.name else {}
-            if all(x in forms and Form(forms[x]).serves(as_amount=x in amounts) for x in columns):
+            if copy.manifest["table"] == copier.table.name and _serve(copy.manifest["forms"], uses):
                 copy.mark_used()
                 return copy
         return None
 
-    def _made(self, copier: Copier, forms: Forms) -> StoredCopy | None:
+    def _made(
+        self, copier: Copier, forms: Forms, uses: Uses, deadline: Deadline
+    ) -> StoredCopy | None:
         attempt = repr([copier.version, copier.table.name, sorted(forms.items())])
-        if attempt in self._refused:
+        use = repr([attempt, sorted(uses.items())])
+        if attempt in self._refused or use in self._refused:
             return None
         with suppress(OSError), self._store.draft() as folder:
             if parts := copier.write(forms, folder, self._store.most_bytes):
+                forms = self._confirmed(forms, [folder / name for name in parts], deadline)
+                if not _serve(forms, uses):
+                    self._refused[use] = True
+                    return None
                 sizes = {name: (folder / name).stat().st_size for name in parts}
                 manifest = {"table": copier.table.name, "forms": forms, "parts": sizes}
                 if copy := self._store.keep(folder, copier.source, copier.version, manifest):
                     return copy
         self._refused[attempt] = True
         return None
+
+    def _confirmed(self, forms: Forms, parts: Sequence[Path], deadline: Deadline) -> Forms:
+        """Engines compare huge numbers differently. Parquet's statistics spare the scan."""
+        try:
+            with self.open("copy", parts, deadline) as session:
+                table = session.describe("copy")
+                named = {x.name: forms[x.name] for x in table.columns if x.name in forms}
+                huge = {
+                    name
+                    for name, form in named.items()
+                    if form is not Form.TEXT and _has_huge_number(session, table, name, form)
+                }
+        except StatError as error:
+            if not _is_fault_of_a_copy(error):
+                raise
+            return {}
+        long = {name: Form.LONG for name in huge if forms[name] is Form.INTEGER}
+        return {name: form for name, form in named.items() if name not in huge} | long
+
+
+def _has_huge_number(session: Session, table: Table, column: str, form: Form) -> bool:
+    rows, name = Relation(session.source(table)), session.dialect.quote(column)
+    least, most = LARGEST_EXACT_INTEGER, sys.float_info.max
+    sides = [f">= {least}", f"<= {-least}"]
+    if form is not Form.INTEGER:  # Infinity is invalid on every engine.
+        sides = [f"BETWEEN {least} AND {most}", f"BETWEEN {-most} AND {-least}"]
+    found = " UNION ALL ".join(rows.where(f"{name} {side}").select(["1"]) for side in sides)
+    return bool(list(session.run(f"{found} {session.dialect.limit(1)}")))
+
+
+def _serve(forms: Mapping[str, str], uses: Uses) -> bool:
+    return all(name in forms and Form(forms[name]).serves(use) for name, use in uses.items())
+
+
+def _is_fault_of_a_copy(error: StatError) -> bool:
+    return isinstance(error, StatementError) or error.code in _FAULTS_OF_A_COPY
 
 
 @contextmanager
@@ -97,17 +139,15 @@ def _holding(lock: threading.Lock, deadline: Deadline) -> Iterator[None]:
         lock.release()
 
 
-def _plans(
-    rows: SelectedRows, columns: Collection[str], amounts: Collection[str]
-) -> Iterator[Forms]:
+def _plans(rows: SelectedRows, uses: Uses) -> Iterator[Forms]:
     """First with the other columns that the call has glimpsed, which it is about to ask for."""
-    names = [x for x in dict.fromkeys([*columns, *rows.glimpsed]) if not is_secret(x)]
+    names = [x for x in dict.fromkeys([*uses, *rows.glimpsed]) if not is_secret(x)]
     cells = SelectedRows(rows.session, replace(rows.selection, filters=())).glimpse(names)
-    guesses = {x: form_of(rows.table.column(x), cells[x], as_amount=x in amounts) for x in names}
+    guesses = {x: form_of(rows.table.column(x), cells[x], uses.get(x, Use.STORED)) for x in names}
     forms = {name: form for name, form in guesses.items() if form}
-    if forms.keys() >= set(columns):
+    if forms.keys() >= uses.keys():
         yield forms
-        yield {name: forms[name].widened(as_amount=name in amounts) for name in columns}
+        yield {name: forms[name].widened(use) for name, use in uses.items()}
 
 
 class CopiesInUse:
@@ -118,19 +158,13 @@ class CopiesInUse:
         self._rows: dict[tuple[Selection, Path], SelectedRows] = {}
         self._has_failed = False
 
-    def scan(
-        self,
-        rows: SelectedRows,
-        columns: Collection[str],
-        amounts: Collection[str],
-        work: Callable[[SelectedRows], T],
-    ) -> T:
-        read = dict.fromkeys([*columns, *(x.column for x in rows.selection.filters)])
-        if not self._has_failed and (copy := self._copies.holding(rows, read, amounts)):
+    def scan(self, rows: SelectedRows, uses: Uses, work: Callable[[SelectedRows], T]) -> T:
+        uses = also_stored(uses, (condition.column for condition in rows.selection.filters))
+        if not self._has_failed and (copy := self._copies.holding(rows, uses)):
             try:
                 return work(self._on(copy, rows))
             except StatError as error:
-                if not (isinstance(error, StatementError) or error.code in _FAULTS_OF_A_COPY):
+                if not _is_fault_of_a_copy(error):
                     raise
                 self._has_failed = True
                 if not _is_whole(copy):

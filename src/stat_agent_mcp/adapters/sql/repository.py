@@ -8,7 +8,7 @@ from functools import cache, partial
 from stat_agent_mcp.adapters.rows import summarise_rows
 from stat_agent_mcp.adapters.sql.copies import Copies, CopiesInUse
 from stat_agent_mcp.adapters.sql.faults import StatementError
-from stat_agent_mcp.adapters.sql.forms import amounts_of
+from stat_agent_mcp.adapters.sql.forms import uses_of
 from stat_agent_mcp.adapters.sql.long_cells import Cut
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
 from stat_agent_mcp.adapters.sql.session import Engine, Session
@@ -49,7 +49,7 @@ class SqlSnapshot:
 
     def count(self, selection: Selection) -> int:
         rows = self._rows(selection)
-        return rows.scan((), SelectedRows.count) if selection.filters else rows.count()
+        return rows.scan({}, SelectedRows.count) if selection.filters else rows.count()
 
     def fetch(self, selection: Selection, columns: Sequence[str]) -> Fetched:
         cut = Cut.sharing(selection.scope.row_budget * len(columns))
@@ -68,8 +68,7 @@ class SqlSnapshot:
 
         if isinstance(need, SampleOf | PointsOf):  # These read few rows, and as they are stored.
             return reduce(rows)
-        amounts = amounts_of(need, (condition.column for condition in selection.filters))
-        return rows.scan(need.columns, reduce, amounts)
+        return rows.scan(uses_of(need), reduce)
 
     def data_version(self, table: Table) -> str | None:
         return self._session.data_version(table)

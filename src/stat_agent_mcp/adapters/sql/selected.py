@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from stat_agent_mcp.adapters.sql import long_cells
 from stat_agent_mcp.adapters.sql.cells import Cell
+from stat_agent_mcp.adapters.sql.forms import Use, Uses
 from stat_agent_mcp.adapters.sql.long_cells import Cut
 from stat_agent_mcp.adapters.sql.session import Record, Session
 from stat_agent_mcp.adapters.sql.statements import (
@@ -58,14 +59,9 @@ class SelectedRows:
         narrowing = self.session.narrowing(self.selection) or TRUE
         return self._whole.where(all_of([narrowing, *map(self._condition, self.selection.filters)]))
 
-    def scan(
-        self,
-        columns: Collection[str],
-        work: Callable[["SelectedRows"], T],
-        amounts: Collection[str] = (),
-    ) -> T:
+    def scan(self, uses: Uses, work: Callable[["SelectedRows"], T]) -> T:
         """Does work that reads these columns of every row, on a copy of them where that pays."""
-        return self._copies.scan(self, columns, amounts, work) if self._copies else work(self)
+        return self._copies.scan(self, uses, work) if self._copies else work(self)
 
     def narrowed(self, condition: str) -> "SelectedRows":
         rows = copy.copy(self)
@@ -239,7 +235,7 @@ class SelectedRows:
             found = list(rows.session.run(statement))
             return found[0][0] if found else None
 
-        return self.scan([column], look)
+        return self.scan({column: Use.STORED}, look)
 
 
 def _may_be_missing(operand: object) -> bool:

@@ -24,6 +24,8 @@ _EXPORTER = (sys.executable, "-P", str(Path(__file__).with_name("exporter.py")))
 _EXAMPLES = {Form.INTEGER: "0", Form.REAL: "0.5", Form.AMOUNT: "0.5", Form.TEXT: "''"}
 _FAILURE = f"abs({-(2**63)})"
 """It overflows, which ends the statement."""
+_LONGEST_TEXT = 4096
+"""An exporter holds some thousands of rows at once, whatever their size."""
 _POLL_SECONDS = 0.005
 
 
@@ -72,7 +74,7 @@ def _in_form(cell: Cell, form: Form) -> str:
         # A column of text affinity holds no numbers, which sort below text as bytes do above.
         holds_no_numbers = "INT" not in declared and re.search("CHAR|CLOB|TEXT", declared)
         is_other = f"{value} >= x''" + ("" if holds_no_numbers else f" OR {value} < ''")
-        return when(is_other, _FAILURE, value)
+        return when(f"{is_other} OR length({value}) > {_LONGEST_TEXT}", _FAILURE, value)
     if form is Form.INTEGER or (form is Form.REAL and declared in {"REAL", "DOUBLE", "FLOAT"}):
         return value
     odd = when(f"typeof({value}) = 'real'", value, _FAILURE)
