@@ -16,6 +16,7 @@ from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_a
 
 from stat_agent_mcp import open_source
 from stat_agent_mcp.adapters import stamps
+from stat_agent_mcp.adapters.sql.engines.sqlite import engine
 from stat_agent_mcp.adapters.sql.engines.sqlite.versions import version_of
 from stat_agent_mcp.adapters.sql.session import Session
 from tests.reuse import tables
@@ -223,6 +224,20 @@ def test_a_write_is_seen_though_the_files_size_and_time_are_put_back(name, tmp_p
     settle(path)
 
     assert gap_of_totals(source) - before == pytest.approx(6)
+
+
+def test_a_commit_just_as_the_snapshot_begins_is_in_the_answer(tmp_path, monkeypatch):
+    path, begin = tables.write(tmp_path / "data.db", "g, x", rows_from(0.5)), engine._begin
+    data = reusing(plain(path))
+    data.result("run_test", **WELCH)
+
+    def commit_first(connection):
+        tables.change(path, "INSERT INTO t VALUES ('a', 1)")
+        begin(connection)
+
+    monkeypatch.setattr(engine, "_begin", commit_first)
+
+    assert data.result("run_test", **WELCH)["rows_included"] == 13
 
 
 def test_a_view_is_read_afresh_since_it_may_draw_at_random(tmp_path):
