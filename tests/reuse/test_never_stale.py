@@ -16,6 +16,7 @@ from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_a
 
 from stat_agent_mcp import open_source
 from stat_agent_mcp.adapters import stamps
+from stat_agent_mcp.adapters.sql.engines.sqlite import engine
 from stat_agent_mcp.adapters.sql.engines.sqlite.versions import version_of
 from stat_agent_mcp.adapters.sql.session import Session
 from tests.reuse import tables
@@ -184,6 +185,59 @@ def test_a_commit_has_a_version_of_its_own_though_the_file_is_untouched(tmp_path
 
         assert stamps.settled_stamp(path) == stamp
     assert len(versions - {None}) == 3
+
+
+def test_a_commit_has_a_version_of_its_own_though_the_log_looks_the_same(tmp_path):
+    """So it does between the writing of a commit and its showing."""
+    path = tables.write(tmp_path / "data.db", "g, x", rows_from(0.5))
+    with closing(sqlite3.connect(path, isolation_level=None)) as writer:
+        writer.executescript("PRAGMA journal_mode = WAL; UPDATE t SET x = 1; UPDATE t SET x = 2")
+        writer.executescript("PRAGMA wal_checkpoint(RESTART); UPDATE t SET x = 3")
+        before, log = version_of(settle(path)), (tmp_path / "data.db-wal").stat()
+
+        writer.execute("UPDATE t SET x = 4")
+        os.utime(tmp_path / "data.db-wal", ns=(log.st_atime_ns, log.st_mtime_ns))
+
+        assert (tmp_path / "data.db-wal").stat().st_size == log.st_size
+        assert version_of(path) not in {before, None}
+
+
+def test_a_commit_has_a_version_of_its_own_though_it_passes_the_index_by(tmp_path):
+    path = tables.write(tmp_path / "data.db", "g, x", rows_from(0.5))
+    with closing(sqlite3.connect(path, isolation_level=None)) as writer:
+        writer.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL")
+        before = version_of(settle(path))
+
+        writer.execute("UPDATE t SET x = 1")
+
+        assert version_of(path) not in {before, None}
+
+
+@pytest.mark.parametrize("name", ["t.db", "t.csv"])
+def test_a_write_is_seen_though_the_files_size_and_time_are_put_back(name, tmp_path):
+    WRITERS[name](path := tmp_path / name, rows_from(1.5))
+    source, status = open_source(settle(path)), path.stat()
+    before = gap_of_totals(source)
+
+    WRITERS[name](path, rows_from(7.5))
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    settle(path)
+
+    assert gap_of_totals(source) - before == pytest.approx(6)
+
+
+def test_a_commit_just_as_the_snapshot_begins_is_in_the_answer(tmp_path, monkeypatch):
+    path, begin = tables.write(tmp_path / "data.db", "g, x", rows_from(0.5)), engine._begin
+    data = reusing(plain(path))
+    data.result("run_test", **WELCH)
+
+    def commit_first(connection):
+        tables.change(path, "INSERT INTO t VALUES ('a', 1)")
+        begin(connection)
+
+    monkeypatch.setattr(engine, "_begin", commit_first)
+
+    assert data.result("run_test", **WELCH)["rows_included"] == 13
 
 
 def test_a_view_is_read_afresh_since_it_may_draw_at_random(tmp_path):
