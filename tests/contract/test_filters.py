@@ -1,6 +1,7 @@
 """A filter keeps the same rows in every repository."""
 
 import datetime as dt
+import sys
 
 import pytest
 
@@ -138,3 +139,18 @@ def test_a_filter_that_probably_misses_its_mark_gets_a_warning(data, column, op,
     profile = data.result("profile_table", where=[{"column": column, "op": op, "value": value}])
 
     assert [hint in warning for warning in profile["warnings"]] == [True]
+
+
+@pytest.mark.parametrize(("op", "kept"), [("eq", 1), ("ne", 2), ("ge", 2), ("le", 2)])
+def test_a_decimal_in_text_equals_itself_to_the_last_digit(store, op, kept):
+    data = store.holding(x=["908.704867213", "1", "1000"])
+
+    where = [{"column": "x", "op": op, "value": 908.704867213}]
+
+    assert len(data.fetch("x", where=where).rows) == kept
+
+
+def test_the_largest_double_is_a_number(store):
+    data = store.holding(x=[sys.float_info.max, 1.0, 3.0])
+
+    assert len(data.fetch("x", where=[{"column": "x", "op": "gt", "value": 2}]).rows) == 2

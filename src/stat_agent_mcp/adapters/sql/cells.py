@@ -108,7 +108,7 @@ class Cell:
         return when(stored.is_text, any_of(as_text), any_of(natively))
 
     def is_numeral_of(self, numbers: Iterable[float]) -> str:
-        spells_one = _is_in(self._parsed, map(float, numbers))
+        spells_one = self._parses_to_one_of(numbers)
         return when(self.stored.is_text, when(self._is_numeral, spells_one, FALSE), FALSE)
 
     @property
@@ -157,7 +157,9 @@ class Cell:
             [stored.is_finite, f"{stored.exact} {operator} {bound(_bindable(threshold))}"]
         )
         return when(
-            stored.is_text, f"{self._parsed} {operator} {bound(float(threshold))}", natively
+            stored.is_text,
+            f"{self._parsed} {operator} {self.dialect.as_parsed(float(threshold))}",
+            natively,
         )
 
     @property
@@ -226,10 +228,14 @@ class Cell:
         literals = ", ".join(f"'{word}'" for word in own_words)
         return f"(lower({self._trimmed}) IN ({literals}))" if own_words else FALSE
 
+    def _parses_to_one_of(self, numbers: Iterable[float]) -> str:
+        listed = ", ".join(self.dialect.as_parsed(float(number)) for number in numbers)
+        return f"{self._parsed} IN ({listed})" if listed and self._parsed != NULL else FALSE
+
     def _spells_number_in(self, numbers: Sequence[int | float]) -> str:
         # A double cannot tell long integers apart, but their digits can.
         long = [n for n in numbers if abs(n) >= values.LARGEST_EXACT_INTEGER]
-        short = _is_in(self._parsed, [float(n) for n in numbers if n not in long])
+        short = self._parses_to_one_of(n for n in numbers if n not in long)
         is_short = when(short, f"NOT ({self._has_leading_zero} OR {self._is_numeral})", FALSE)
         return any_of([is_short, _is_in(self._trimmed, map(str, long))])
 

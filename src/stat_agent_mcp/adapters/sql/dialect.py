@@ -3,6 +3,7 @@
 import datetime as dt
 import math
 import re
+import sys
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ from stat_agent_mcp.adapters.sql.statements import (
     OPEN,
     SEAL,
     TRUE,
+    bound,
     unbound,
     when,
 )
@@ -95,6 +97,10 @@ class Dialect(ABC):
     @abstractmethod
     def parsed(self, trimmed: str) -> str:
         """The finite double that the text spells, or NULL."""
+
+    def as_parsed(self, number: float) -> str:
+        """What `parsed` gives for text that spells this number."""
+        return bound(number)
 
     def shortened(self, value: str, column: Column, cut: Cut) -> str:
         """A column's `Storage.value`, cut as `long_cells` says if it is long."""
@@ -217,7 +223,7 @@ class TypedDialect(Dialect):
         return Storage(
             value=cell,
             is_null=f"({cell} IS NULL OR {self.is_nan(double)})",
-            is_finite=is_finite(double),
+            is_finite=f"abs({double}) <= {sys.float_info.max}",
             exact=cell,
             double=double,
         )

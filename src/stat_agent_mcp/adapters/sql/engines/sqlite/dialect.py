@@ -5,7 +5,7 @@ import re
 
 from stat_agent_mcp.adapters.sql.dialect import Dialect, Storage
 from stat_agent_mcp.adapters.sql.long_cells import Cut, sized
-from stat_agent_mcp.adapters.sql.statements import CLOSE, OPEN, all_of, any_of, when
+from stat_agent_mcp.adapters.sql.statements import CLOSE, OPEN, all_of, any_of, bound, when
 from stat_agent_mcp.domain.tables import Column, Kind
 from stat_agent_mcp.domain.timeline import PART_SECONDS
 from stat_agent_mcp.domain.values import PADDING
@@ -78,6 +78,10 @@ class SqliteDialect(Dialect):
         # CAST reads '12abc' as 12, but a comparison converts text only if all of it is a number.
         number = f"CAST({trimmed} AS REAL)"
         return when(f"{number} = {trimmed} AND abs({number}) < 9e999", number)
+
+    def as_parsed(self, number: float) -> str:
+        # SQLite gets the last digit of a few decimals wrong, so both sides must be read by it.
+        return bound(number) if number.is_integer() else f"CAST({bound(repr(number))} AS REAL)"
 
     def number_of_time(self, text: str, any_form: str) -> str:
         return when(_is_usual_time(text), _number_of_usual_time(text), any_form)
