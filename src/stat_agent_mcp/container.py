@@ -293,7 +293,8 @@ class Container(containers.DeclarativeContainer):
     calls = providers.Singleton(
         _deferred("adapters.mcp.calls:Calls"), toolbox, config.max_concurrent_calls
     )
-    server = adapter("mcp.server:build_server", toolbox, calls, charts.provided.load)
+    charts_loader = providers.Callable(getattr, charts, "load")
+    server = adapter("mcp.server:build_server", toolbox, calls, charts_loader)
     transport = providers.Selector(
         config.transport,
         stdio=adapter("mcp.stdio:StdioTransport", server, calls),

@@ -75,6 +75,8 @@ def labels_of(name):
 def typed(engine, store):
     """Each column holds its first value beside `FIRST`, its second beside `SECOND`, and a NULL."""
     database, types = new_database(engine, store), types_in(engine)
+    if engine == "mysql" and not store.is_mariadb:
+        types["ref"] = "char(36)"
 
     def row(y, position):
         cells = ["NULL" if position is None else f"'{KINDS[n].stored[position]}'" for n in types]

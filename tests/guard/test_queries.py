@@ -64,7 +64,8 @@ def test_rows_without_columns_do_not_hang_postgres(store_named):
 
 
 def test_text_that_mysql_read_as_a_number_is_warned_of(store_named):
-    found = run(store_named("mysql").holding("orders", **COLUMNS), "SELECT sum(note) FROM orders")
+    sql = "SELECT sum(lower(note)) FROM orders"  # MySQL does not warn of a bare TEXT column.
+    found = run(store_named("mysql").holding("orders", **COLUMNS), sql)
     assert found["rows"] == [[50 * 40]]
     assert ["Truncated incorrect" in text for text in found["warnings"]] == [True]
 

@@ -223,7 +223,7 @@ def test_errors_that_cannot_quote_a_secret_are_passed_on(people):
     failing = {
         "sqlite": ["SELECT json_extract('{}', name) FROM people"],
         "duckdb postgres": ["SELECT count(*), sum(CAST(name AS int)) FROM people"],
-        "mysql": ["SELECT name + 0 FROM people"],
+        "mysql": ["SELECT lower(name) + 0 FROM people"],
     }
 
     assert "nmae" in misspelt["message"]
