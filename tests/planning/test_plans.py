@@ -5,6 +5,8 @@ import math
 import numpy as np
 import pytest
 from pytest import approx
+from statsmodels.stats.power import TTestIndPower
+from statsmodels.stats.proportion import samplesize_proportions_2indep_onetail
 
 from stat_agent_mcp.__main__ import main
 from stat_agent_mcp.container import build_container
@@ -169,3 +171,51 @@ def test_the_summary_opens_with_what_was_asked_for(given, opening):
     summary = NO_DATA.result("plan_experiment", **RATE, **given)["summary"]
     assert summary.startswith(opening)
     assert "(from 10% to 12%)" in summary
+
+
+def test_a_relative_effect_for_several_arms_is_planned_in_days():
+    asked = {"relative_effect": 0.1, "power": 0.8, "arms": 3, "units_per_day": 700}
+
+    plan = NO_DATA.result("plan_experiment", **MEAN, baseline=-2, **asked)
+
+    size = math.ceil(TTestIndPower().solve_power(0.2, alpha=0.025, power=0.8))
+    assert (plan["minimum_effect"], plan["sample_size_per_group"]) == (approx(0.2), size)
+    assert (plan["total_sample_size"], plan["days"]) == (3 * size, math.ceil(3 * size / 700))
+    assert f"{plan['days']} days" in plan["summary"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (MEAN | {"relative_effect": 0.1}, "needs baseline"),
+        (RATE | {"relative_effect": 30}, "3% is 0.03"),
+        (RATE | {"relative_effect": 0.1, "minimum_effect": 0.01}, "not both"),
+        (RATE | {"relative_effect": 0.1, "baseline": 10}, "10% is 0.1"),
+        (RATE | {"relative_effect": 0.1, "covariate_column": "x"}, "no table is read"),
+    ],
+)
+def test_a_relative_effect_needs_a_baseline_that_it_fits(arguments, words):
+    assert words in NO_DATA.error("plan_experiment", power=0.8, **arguments)["message"]
+
+
+def test_a_covariate_shrinks_the_plan_by_the_variance_that_it_explains(store):
+    random = np.random.default_rng(0)
+    before = random.normal(size=500)
+    after, known = before + random.normal(size=500), np.arange(500) % 5 > 0
+    data = store.holding(
+        after=after.tolist(),
+        won=(after > 0).tolist(),
+        before=np.where(known, before, None).tolist(),
+    )
+    asked = {"covariate_column": "before", "power": 0.8, "minimum_effect": 0.05}
+
+    mean = data.result("plan_experiment", metric="mean", outcome_column="after", **asked)
+    rate = data.result("plan_experiment", metric="proportion", outcome_column="won", **asked)
+
+    filled = np.where(known, before, before[known].mean())
+    residuals = after - np.polyval(np.polyfit(filled, after, 1), filled)
+    size = TTestIndPower().solve_power(0.05 / residuals.std(ddof=1), alpha=0.05, power=0.8)
+    assert mean["sample_size_per_group"] == math.ceil(size)
+    remaining, share = 1 - np.corrcoef(filled, after > 0)[0, 1] ** 2, (after > 0).mean()
+    unadjusted = samplesize_proportions_2indep_onetail(0.05, share, 0.8)
+    assert rate["sample_size_per_group"] == approx(unadjusted * remaining, abs=1)

@@ -7,18 +7,21 @@ import math
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from stat_agent_mcp.domain.checks.caveats import Caveat, Remark
+from stat_agent_mcp.domain.checks.vetting import OnInvalid, vet
 from stat_agent_mcp.domain.describing import extreme_values
 from stat_agent_mcp.domain.errors import StatError, degenerate_data, invalid_request
-from stat_agent_mcp.domain.libraries import optimize, stats
+from stat_agent_mcp.domain.experiments.covariates import filled
+from stat_agent_mcp.domain.libraries import np, optimize, stats
 from stat_agent_mcp.domain.procedures.proportions import success_among
 from stat_agent_mcp.domain.selection import Glimpse
+from stat_agent_mcp.domain.summarising.measures import Measure, Measured, MeasuresOf
 from stat_agent_mcp.domain.summarising.needs import CountsOf, MomentsOf, Need
-from stat_agent_mcp.domain.summarising.summaries import Counts, GroupedMoments
-from stat_agent_mcp.domain.values import Scalar, quoted, rounded, to_json
+from stat_agent_mcp.domain.summarising.summaries import Counts, GroupedMoments, out_of_range
+from stat_agent_mcp.domain.values import Scalar, label_of, quoted, rounded, to_json
 from stat_agent_mcp.domain.wording import apart, percent, percents, plain, points
 
 SMALLEST_GROUP, LARGEST_GROUP = 2, 10**12
@@ -101,13 +104,15 @@ class MeanPower(PowerAnalysis):
 @dataclass(frozen=True)
 class ProportionPower(PowerAnalysis):
     baseline: float
+    remaining: float = 1
+    """The share of the variance that is left after any adjustment."""
 
     def power(self, effect: float, size: int) -> float:
         first, second = self.baseline, self._treated(effect)
         pooled = (first + second) / 2
         critical = stats.norm.isf(self.alpha / 2) * math.sqrt(2 * pooled * (1 - pooled))
         spread = math.sqrt(first * (1 - first) + second * (1 - second))
-        shift = math.sqrt(size) * effect
+        shift = math.sqrt(size / self.remaining) * effect
         return float(stats.norm.sf([critical - shift, critical + shift], scale=spread).sum())
 
     def largest_effect(self, size: int) -> float:
@@ -138,14 +143,16 @@ def in_one_sentence(
     alpha: float,
     solved_for: str = "power",
     baseline: "Baseline | None" = None,
+    arms: int = 2,
 ) -> str:
     """It opens with the figure that was asked for."""
     chance = "over 99.9%" if power > _NEAR_CERTAIN else percent(power)
-    groups = f"{size:,} in each of two groups"
+    groups = f"{size:,} in each of {'two' if arms == 2 else arms} groups"
     change, level = _change(effect, baseline or Baseline(None)), f"at the {alpha:g} level"
+    level += f" divided among {arms - 1} treatments" if arms > 2 else ""
     if solved_for == "sample_size_per_group":
         return (
-            f"You need {groups}, {2 * size:,} in all. The chance of detecting {change} is then "
+            f"You need {groups}, {arms * size:,} in all. The chance of detecting {change} is then "
             f"{chance}, {level}."
         )
     if solved_for == "minimum_effect":
@@ -167,6 +174,21 @@ def _change(effect: float, baseline: "Baseline") -> str:
     return f"{change} (from {before} to {after})"
 
 
+def further_sentences(baseline: "Baseline", days: int | None) -> Iterator[str]:
+    if days:
+        yield f"Enrolling them takes {days:,} {'day' if days == 1 else 'days'}."
+    if baseline.variance_reduction is not None:
+        yield (
+            f"This counts on the covariate, which removes {baseline.variance_reduction:.0%} of the "
+            "variance, so give it in the readout too."
+        )
+
+
+def short_run(days: int | None) -> Iterator[str]:
+    if days and days < 7:
+        yield "People differ by weekday, so run it for a whole week even so."
+
+
 def low_power(power: float) -> Iterator[str]:
     if power < 0.5:
         yield (
@@ -183,12 +205,51 @@ class Baseline:
     standard_deviation: float | None = None
     success_value: Scalar | None = None
     warnings: Sequence[Remark] = ()
+    variance_reduction: float | None = None
 
     def power_analysis(self, alpha: float) -> PowerAnalysis:
+        remaining = 1 - (self.variance_reduction or 0)
         if self.standard_deviation is not None:
-            return MeanPower(alpha, self.standard_deviation)
+            return MeanPower(alpha, self.standard_deviation * math.sqrt(remaining))
         assert self.mean is not None
-        return ProportionPower(alpha, self.mean)
+        return ProportionPower(alpha, self.mean, remaining)
+
+    def share(self, relative_effect: float) -> float:
+        """That effect in the metric's own units."""
+        if not self.mean:
+            raise degenerate_data("The mean is 0, so it has no share. Give minimum_effect instead.")
+        effect = relative_effect * abs(self.mean)
+        if self.standard_deviation is None and not 0 <= self.mean + effect <= 1:
+            raise invalid_request(
+                f"A relative_effect of {relative_effect:g} takes the rate to "
+                f"{rounded(self.mean + effect)}, which is no proportion. 3% is 0.03."
+            )
+        return effect
+
+    def adjusted(self, measure: Measure, measured: Measured, on_invalid: OnInvalid) -> "Baseline":
+        """A missing covariate takes the mean, as it does in a readout."""
+        warnings, name = vet(measure, measured.census, on_invalid), quoted(measure.covariate)
+        if measured.moments is None:
+            raise out_of_range()
+        [both] = filled([measured.moments.get(())], [measured.lacking.get(())])
+        if not both.comoments.diagonal().all():
+            raise degenerate_data(f"Column {name} does not vary. Leave out covariate_column.")
+        spreads = np.sqrt(both.comoments.diagonal())
+        explained = float(both.comoments[0, 1] / spreads[0] / spreads[1]) ** 2
+        if explained > _NEAR_CERTAIN:
+            raise degenerate_data(
+                f"Column {name} predicts the outcome all but exactly, so it cannot be from "
+                "before. Choose another covariate_column."
+            )
+        return replace(self, variance_reduction=explained, warnings=[*self.warnings, *warnings])
+
+
+def cuped_need(
+    metric: str, column: str, success_value: Scalar | None, covariate: str
+) -> MeasuresOf:
+    success = None if metric == "mean" else label_of(1 if success_value is None else success_value)
+    measure = Measure(numbers=(column, covariate), success=success, covariate=covariate)
+    return MeasuresOf(measures=(measure,))
 
 
 def need_for(metric: str, column: str) -> Need[Any]:
