@@ -12,7 +12,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 
 MOVED = {
-    "_retired": "domain.checks.diagnostics",
+    "_retired": "domain.checks.diagnostics domain.experiments.readout",
     "adapters.charts.painter": ".fonts",
     "adapters.cli.terminal": ".rendering",
     "adapters.cli.tool_commands": ".commands",
@@ -39,8 +39,8 @@ MOVED = {
     "adapters.language_models.endpoint": ".remote",
     "adapters.mcp.http": ".auth",
     "adapters.mcp.server": ".progress",
-    "adapters.memory.repository": ".filtering",
     "adapters.rows": "adapters.memory.reduction",
+    "adapters.rows.filters": "adapters.memory.filtering",
     "adapters.rows.frame": "adapters.memory.classification adapters.memory.times",
     "adapters.rows.measures": "adapters.memory.measures measure_rows=measures",
     "adapters.rows.regression": "adapters.memory.regression",

@@ -10,7 +10,7 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from stat_agent_mcp.adapters.demo import TRUE_REVENUE_LIFTS
+from stat_agent_mcp.adapters.demo import TRUE_PURCHASE_LIFT, TRUE_REVENUE_LIFTS
 from stat_agent_mcp.adapters.scripts.writer import write_script
 from stat_agent_mcp.container import build_container
 from stat_agent_mcp.domain import journal
@@ -205,12 +205,27 @@ def test_a_journal_counts_the_comparisons_that_a_reply_had_no_room_for(store):
     assert len(journal.tests_in([journal.Entry(1, 1, None, None, reply)])) == 2 * 2 * 41 - untested
 
 
-def test_the_guides_examples_run_and_find_the_effect_that_was_planted():
-    guide = Path(__file__).parents[2].joinpath("docs/experiments.md").read_text(encoding="utf-8")
+def replies_to_the_guide(name):
+    guide = Path(__file__).parents[2].joinpath("docs", name).read_text(encoding="utf-8")
     toolbox = build_container(source="memory:", toolsets="core,analysis").toolbox()
     calls = re.findall(r"```json\n// (\w+)\n(.*?)```", guide, re.DOTALL)
+    return [toolbox.call(tool, json.loads(arguments)) for tool, arguments in calls]
 
-    replies = [toolbox.call(tool, json.loads(arguments)) for tool, arguments in calls]
+
+def test_the_guide_goes_from_raw_tables_to_the_right_decision():
+    _, early, final, segmented = replies = replies_to_the_guide("decisions.md")
+
+    assert [reply.body["status"] for reply in replies] == ["success"] * 4
+    verdicts = [x.body["result"]["decisions"][0]["verdict"] for x in (early, final)]
+    assert verdicts == ["keep_running", "ship"]
+    interval = comparison(final.body["result"], "revenue", "banner")["relative_confidence_interval"]
+    assert 0 < interval["lower"] < TRUE_PURCHASE_LIFT < interval["upper"]
+    assert final.image.data.startswith(b"\x89PNG")
+    assert not segmented.body["result"]["heterogeneity"][0]["significant"]
+
+
+def test_the_guides_examples_run_and_find_the_effect_that_was_planted():
+    replies = replies_to_the_guide("experiments.md")
 
     assert [reply.body["status"] for reply in replies] == ["success"] * 4
     for reply in replies[1:3]:

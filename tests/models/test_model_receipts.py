@@ -37,7 +37,7 @@ def fitted(data, model, **more):
 
 
 def rerun(stored, changed, limits):
-    data = Caller(MemoryStore(None).repository("t", changed), limits=limits)
+    data = Caller(MemoryStore(None).repository({"t": changed}), limits=limits)
     return compare(
         stored, data.result("fit_model", **stored["receipt"]["request"] | {"table": "t"})
     )

@@ -115,3 +115,14 @@ def test_doctor_says_whether_it_found_notes(shop, monkeypatch, capsys):
     assert "warn  notes: none" in doctor()
     shop.draft()
     assert "notes: 3 table(s)" in doctor()
+
+
+def test_a_table_that_is_taken_off_cannot_be_an_experiments_events(drafted):
+    events = {"table": "payroll", "unit_column": "id", "time_column": "salary"}
+    readout = {"table": "orders", "grouping_column": "status", "control_value": "paid"}
+    readout |= {"unit_column": "id", "exposure_time_column": "amount", "metrics": [events]}
+    assert drafted.reply("analyze_experiment", **readout)["code"] != "missing_table"
+
+    drafted.take_off("payroll")
+
+    assert drafted.reply("analyze_experiment", **readout)["code"] == "missing_table"

@@ -30,6 +30,8 @@ FILTERS = [
 ROWS = {"table": "t", "where": FILTERS}
 SQL = {"sql": "SELECT * FROM t"}
 TWO = {"outcome_column": "y", "grouping_column": "g"}
+ARMS = {"grouping_column": "g", "control_value": "a"}
+EVENTS = {"table": "t", "time_column": "day", "column": "y"}
 SOUND_CALLS = {
     "list_tables": [{}],
     "profile_table": [ROWS],
@@ -47,7 +49,10 @@ SOUND_CALLS = {
         }
         for name, test in CATALOGUE.items()
     ],
-    "analyze_experiment": [ROWS | {"grouping_column": "g", "control_value": "a", "metrics": ["y"]}],
+    "analyze_experiment": [
+        ROWS | ARMS | {"metrics": ["y"]},
+        ROWS | ARMS | {"unit_column": "x", "exposure_time_column": "day", "metrics": [EVENTS]},
+    ],
     "plan_experiment": [
         {"metric": "proportion", "baseline": 0.1, "power": 0.8, "minimum_effect": 0.02},
         ROWS | {"metric": "mean", "outcome_column": "y", "power": 0.8, "sample_size_per_group": 50},

@@ -13,9 +13,11 @@ from pytest import approx
 from stat_agent_mcp import domain
 from stat_agent_mcp.adapters import rows as from_rows
 from stat_agent_mcp.adapters.sql import summaries as in_engine
+from stat_agent_mcp.domain.filters import Filter
 from stat_agent_mcp.domain.fingerprints import summary_fingerprint
 from stat_agent_mcp.domain.regression.needs import DistinctRowsOf, LevelCountOf, Revisit
 from stat_agent_mcp.domain.summarising import distributions, needs
+from stat_agent_mcp.domain.summarising.cohorts import EventKind, LogCensusOf
 from stat_agent_mcp.domain.summarising.measures import Measure, Measured, MeasuresOf
 from stat_agent_mcp.domain.summarising.order_statistics import (
     DeviationsOf,
@@ -27,6 +29,7 @@ from stat_agent_mcp.domain.summarising.summaries import Moments
 from stat_agent_mcp.domain.summarising.survival import SurvivalOf
 from stat_agent_mcp.domain.summarising.terms import Constant, Difference, Number, RoundedDifference
 from stat_agent_mcp.domain.summarising.totals import TotalsOf
+from stat_agent_mcp.domain.summarising.unit_quantiles import CapOf, QuantileSpreadOf, UnitQuantile
 from stat_agent_mcp.domain.summarising.units import UnitMeansOf
 from tests import conftest
 from tests.support.samples import offsets, quarters
@@ -71,6 +74,16 @@ NEEDS = {
             Measure(numbers=("w", "y"), covariate="y"),
             Measure(numbers=("y", "w"), covariate="w"),
         ),
+    ),
+    "zeroed and capped measures": MeasuresOf(
+        by="k", zeroed=("y",), measures=(Measure(numbers=("y", "w"), cap=1.5),)
+    ),
+    "cap": CapOf(numbers=("y",), by="w", groups=(1, 3), unit="t", quantile=0.7),
+    "quantile spread": QuantileSpreadOf(numbers=("y",), by="w", unit="t", quantile=0.5),
+    "log": LogCensusOf(
+        time="t",
+        numbers=("y",),
+        kinds=(EventKind(), EventKind(Filter(column="g", op="eq", value=1), ("y",))),
     ),
     "profile": ProfileOf(categories=("y",), by="g"),
     "quantiles": QuantilesOf(numbers=("y",), by="k", count="w", quantile=0.7),
@@ -180,7 +193,7 @@ def kinds_of_need():
     modules = pkgutil.walk_packages(domain.__path__, f"{domain.__name__}.")
     defined = (x for module in modules for x in vars(importlib.import_module(module.name)).values())
     kinds = {x for x in defined if isinstance(x, type) and issubclass(x, needs.Need)}
-    return kinds - {needs.Need, Revisit}
+    return kinds - {needs.Need, Revisit, UnitQuantile}
 
 
 @pytest.mark.parametrize("package", [in_engine, from_rows], ids=["sql", "rows"])

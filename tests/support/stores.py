@@ -19,8 +19,11 @@ class Store:
 
     def holding(self, table="t", /, **columns):
         """A caller on a repository whose one table has these columns, in this row order."""
-        name = self.name_for(table)
-        return Caller(self.repository(name, columns), name)
+        return self.holding_tables({self.name_for(table): columns})
+
+    def holding_tables(self, tables):
+        """The first is the one that the caller names."""
+        return Caller(self.repository(tables), next(iter(tables)))
 
     def name_for(self, table):
         return table
@@ -33,21 +36,24 @@ class Store:
 
 
 class MemoryStore(Store):
-    def repository(self, table, columns):
-        return MemoryRepository({table: pd.DataFrame(columns, dtype=object)})
+    def repository(self, tables):
+        return MemoryRepository({x: pd.DataFrame(own, dtype=object) for x, own in tables.items()})
 
 
 class SqliteStore(Store):
-    def repository(self, table, columns):
+    def repository(self, tables):
         path = self.new_path(".sqlite3")
         with closing(sqlite3.connect(path)) as database, database:
             database.execute("PRAGMA synchronous = OFF")
-            # With no declared type, every cell keeps the type that it was given.
-            database.execute(f"CREATE TABLE {quote(table)} ({', '.join(map(quote, columns))})")
-            database.executemany(
-                f"INSERT INTO {quote(table)} VALUES ({', '.join('?' * len(columns))})",
-                zip(*(map(_as_sqlite_stores, cells) for cells in columns.values()), strict=True),
-            )
+            for table, columns in tables.items():
+                # With no declared type, every cell keeps the type that it was given.
+                database.execute(f"CREATE TABLE {quote(table)} ({', '.join(map(quote, columns))})")
+                database.executemany(
+                    f"INSERT INTO {quote(table)} VALUES ({', '.join('?' * len(columns))})",
+                    zip(
+                        *(map(_as_sqlite_stores, cells) for cells in columns.values()), strict=True
+                    ),
+                )
         return SqlRepository(SqliteEngine(path))
 
 

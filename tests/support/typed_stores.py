@@ -60,18 +60,20 @@ def as_arrow(columns):
 
 
 class ParquetStore(Store):
-    def repository(self, table, columns):
-        path = self.new_path(".parquet")
-        pq.write_table(as_arrow(columns), path)
-        return SqlRepository(FilesEngine(lambda: {table: FileTable(path)}))
+    def repository(self, tables):
+        files = {table: FileTable(self.new_path(".parquet")) for table in tables}
+        for table, columns in tables.items():
+            pq.write_table(as_arrow(columns), files[table].path)
+        return SqlRepository(FilesEngine(lambda: files))
 
 
 class DuckDbStore(Store):
-    def repository(self, table, columns):
+    def repository(self, tables):
         path = self.new_path(".duckdb")
         with closing(duckdb.connect(path)) as database:
-            database.register("given", as_arrow(columns))
-            database.execute(f"CREATE TABLE {quote(table)} AS FROM given")
+            for table, columns in tables.items():
+                database.register("given", as_arrow(columns))
+                database.execute(f"CREATE TABLE {quote(table)} AS FROM given")
         return SqlRepository(DuckDbEngine(path))
 
 
@@ -90,18 +92,19 @@ class PostgresStore(Store):
         self.admin.execute(f"CREATE SCHEMA {schema}; SET search_path = {schema}")
         return schema, f"{self.url}&options=-csearch_path%3D{schema}"
 
-    def repository(self, table, columns):
+    def repository(self, tables):
         schema, url = self.new_schema()
-        pairs = [typed(cells) for cells in columns.values()]
-        definitions = [
-            f"{quote(n)} {_TYPES[k][0]}" for n, (k, _) in zip(columns, pairs, strict=True)
-        ]
-        self.admin.execute(
-            f"CREATE TABLE {quote(table)} ({', '.join(definitions)}, _row int PRIMARY KEY)"
-        )
-        with self.admin.cursor().copy(f"COPY {quote(table)} FROM STDIN") as copy:
-            for number, row in enumerate(zip(*(cells for _, cells in pairs), strict=True)):
-                copy.write_row([*row, number])
+        for table, columns in tables.items():
+            pairs = [typed(cells) for cells in columns.values()]
+            definitions = [
+                f"{quote(n)} {_TYPES[k][0]}" for n, (k, _) in zip(columns, pairs, strict=True)
+            ]
+            self.admin.execute(
+                f"CREATE TABLE {quote(table)} ({', '.join(definitions)}, _row int PRIMARY KEY)"
+            )
+            with self.admin.cursor().copy(f"COPY {quote(table)} FROM STDIN") as copy:
+                for number, row in enumerate(zip(*(cells for _, cells in pairs), strict=True)):
+                    copy.write_row([*row, number])
         return SqlRepository(PostgresEngine(url, [schema]))
 
     def close(self):
@@ -127,18 +130,22 @@ class MySqlStore(Store):
         self.admin.execute(f"USE {schema}")
         return schema, self.url.replace("/?", f"/{schema}?")
 
-    def repository(self, table, columns):
+    def repository(self, tables):
         _, url = self.new_schema()
-        pairs = [typed(cells, finite_only=True) for cells in columns.values()]
-        types = [_TYPES[kind][0].replace("timestamp", "datetime") for kind, _ in pairs]
-        definitions = [f"{backtick(n)} {t}" for n, t in zip(columns, types, strict=True)]
-        self.admin.execute(
-            f"CREATE TABLE {backtick(table)} ({', '.join(definitions)}, _row int PRIMARY KEY)"
-        )
-        self.admin.executemany(
-            f"INSERT INTO {backtick(table)} VALUES ({', '.join(['%s'] * (len(pairs) + 1))})",
-            [(*row, n) for n, row in enumerate(zip(*(cells for _, cells in pairs), strict=True))],
-        )
+        for table, columns in tables.items():
+            pairs = [typed(cells, finite_only=True) for cells in columns.values()]
+            types = [_TYPES[kind][0].replace("timestamp", "datetime") for kind, _ in pairs]
+            definitions = [f"{backtick(n)} {t}" for n, t in zip(columns, types, strict=True)]
+            self.admin.execute(
+                f"CREATE TABLE {backtick(table)} ({', '.join(definitions)}, _row int PRIMARY KEY)"
+            )
+            self.admin.executemany(
+                f"INSERT INTO {backtick(table)} VALUES ({', '.join(['%s'] * (len(pairs) + 1))})",
+                [
+                    (*row, n)
+                    for n, row in enumerate(zip(*(cells for _, cells in pairs), strict=True))
+                ],
+            )
         return SqlRepository(MySqlEngine(url))
 
     def close(self):
@@ -164,11 +171,12 @@ class SparkStore(Store):
     def name_for(self, table):
         return re.sub("[^a-z]", "_", table)  # Spark's own catalogue takes only plain names.
 
-    def repository(self, table, columns):
-        path = self.new_path(".parquet")
-        pq.write_table(as_arrow(columns), path)
+    def repository(self, tables):
         schema, engine = self.new_schema(), SparkEngine(self.url)
-        self.admin.sql(f"CREATE TABLE {schema}.{table} USING parquet LOCATION '{path}'")
+        for table, columns in tables.items():
+            path = self.new_path(".parquet")
+            pq.write_table(as_arrow(columns), path)
+            self.admin.sql(f"CREATE TABLE {schema}.{table} USING parquet LOCATION '{path}'")
         with engine.connect(Deadline(300)) as session:
             session.execute(f"USE {schema}")
         return SqlRepository(engine)

@@ -12,6 +12,8 @@ from stat_agent_mcp.adapters.scripts.writer import write_script
 from stat_agent_mcp.domain.receipts import Receipt
 from tests.e2e.shop import WELCH
 from tests.support.databases import eventually
+from tests.support.raw_tables import RAW, REVENUE, held, raw_tables, rolled_up
+from tests.support.stores import SqliteStore
 
 SALES = WELCH | {"table": "sales", "group_values": ["a", "b"]}
 SPEND = [i * i % 19 + 0.5 for i in range(80)]
@@ -169,3 +171,21 @@ def test_workers_are_capped_and_an_idle_one_gives_up_its_place(start):
     )
     first = server.result("workspace_status", workspace="first")
     assert (first["state"], first["worker_pid"], first["call_count"]) == ("idle", None, 1)
+
+
+def test_loaded_events_join_a_source_of_files_but_not_a_database(start, folder, tmp_path):
+    assigned, log = raw_tables()
+    assigned.to_csv(tmp_path / "assigned.csv", index=False)
+    log.to_csv(folder / "data" / "log.csv", index=False)
+    of_files = start(source=str(tmp_path))
+    held(SqliteStore(tmp_path), assigned, log)
+    readout = RAW | {"workspace": "joins", "table": "assigned"}
+    readout["metrics"] = [REVENUE | {"table": "loaded"}]
+    replies = []
+    for each in (start(source=str(next(tmp_path.glob("*.sqlite3")))), of_files):
+        each.result("load_data", workspace="joins", path="log.csv", table="loaded")
+        replies.append(each.reply("analyze_experiment", **readout))
+
+    assert "Load both as files" in replies[0]["message"]
+    means = rolled_up(assigned, log).groupby("arm").revenue.mean()
+    assert replies[1]["result"]["comparisons"][0]["estimate"] == approx(means.new - means.old)

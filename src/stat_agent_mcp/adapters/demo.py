@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import math
 import os
 import random
 import sqlite3
 import tempfile
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cache
+from operator import itemgetter
 from pathlib import Path
 from statistics import NormalDist
 
@@ -18,6 +22,8 @@ from stat_agent_mcp.domain.selection import Row
 
 TRUE_REVENUE_LIFTS = {"control": 0.0, "one_page": 0.06, "new_colour": 0.0}
 """Of `checkout_experiment`. No arm changes anything else."""
+TRUE_PURCHASE_LIFT = 0.2
+"""Of the arm `banner` in `banner_assignments`, from exposure on. It changes nothing else."""
 
 
 def create_demo(path: Path) -> bool:
@@ -62,8 +68,9 @@ class DemoTable:
     rows: list[Row]
 
 
+@cache
 def demo_tables() -> list[DemoTable]:
-    return [_experiment_results(), _checkout_experiment()]
+    return [_experiment_results(), _checkout_experiment(), *_banner_experiment()]
 
 
 def demo_frames() -> dict[str, pd.DataFrame]:
@@ -100,6 +107,46 @@ def _checkout_experiment() -> DemoTable:
         **dict.fromkeys(("sessions", "orders", "subscribed"), "INTEGER"),
     }
     return DemoTable("checkout_experiment", columns, rows)
+
+
+def _banner_experiment() -> list[DemoTable]:
+    """Users enter over three weeks. Their events run from two weeks before those to one after."""
+    draw, start = random.Random(1).random, dt.datetime(2025, 3, 3)
+
+    def noise(spread: float) -> float:
+        return math.exp(spread * NormalDist().inv_cdf(draw()))
+
+    def time(days: float) -> str:
+        return (start + dt.timedelta(days=days)).isoformat(" ", "seconds")
+
+    def days_of_events(per_day: float) -> Iterator[float]:
+        day = -14.0
+        while (day := day - math.log(1 - draw()) / per_day) < 25:
+            yield day
+
+    exposures: list[Row] = []
+    events: list[Row] = []
+    for user in range(1, 4001):
+        arm, exposed = "banner" if draw() < 0.5 else "control", 21 * draw()
+        platform, habit, network = "app" if draw() < 0.4 else "web", noise(0.7), noise(0.25)
+        # Users who come back are logged again.
+        seen = [exposed, *([exposed + 3 * draw()] if draw() < 0.2 else [])]
+        exposures += [(user, arm, time(day), platform) for day in seen]
+        for day in days_of_events(0.2 * habit):
+            lift = TRUE_PURCHASE_LIFT * (arm == "banner" and day >= exposed)
+            if draw() < 0.5 * (1 + lift):
+                events.append((user, "purchase", time(day), round(25 * noise(0.5), 2), None))
+            if draw() < 0.5:
+                events.append(
+                    (user, "page_load", time(day), None, round(400 * network * noise(0.2)))
+                )
+    unit, moment = {"user_id": "INTEGER NOT NULL"}, "TIMESTAMP NOT NULL"
+    assignments = unit | {"arm": "TEXT NOT NULL", "exposed_at": moment, "platform": "TEXT"}
+    log = unit | {"event": "TEXT NOT NULL", "at": moment, "amount": "REAL", "load_ms": "INTEGER"}
+    return [
+        DemoTable("banner_assignments", assignments, sorted(exposures, key=itemgetter(2))),
+        DemoTable("shop_events", log, sorted(events, key=itemgetter(2))),
+    ]
 
 
 def _experiment_results() -> DemoTable:

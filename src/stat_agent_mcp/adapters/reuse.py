@@ -85,10 +85,11 @@ class _Reused:
         return replace(found, statements=(*found.statements, *self._recalled_statements))
 
     def _once(self, selection: Selection, question: object, work: Callable[[], T]) -> T:
-        if (version := self._data.data_version(selection.table)) is None:
+        if None in (versions := [*map(self._data.data_version, selection.stored_tables)]):
             return work()
         # By its pickle, since equality would take 2.1 for its alias, and "2.10" for its numeral.
-        asked = version, selection.table.name, selection.filters, selection.scope, question
+        rows = selection.table.name, selection.derivation, selection.filters, selection.scope
+        asked = versions, rows, question
         key = hashlib.sha256(pickle.dumps(asked)).digest()
         answer: T
         if known := self._recall(key):

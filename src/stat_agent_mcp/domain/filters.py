@@ -127,6 +127,12 @@ def padded_text(moment: dt.datetime) -> str:
     return moment.isoformat(" ", "microseconds")
 
 
+def padded(text: str) -> str:
+    """ISO text in that same form, in UTC. It is not checked."""
+    text = in_utc(text).replace("T", " ").replace("Z", "").replace("+00:00", "")
+    return (text + MIDNIGHT[len(text) :])[: len(MIDNIGHT)]
+
+
 def not_iso_dates(column: str, example: object) -> StatError:
     return StatError(
         Code.INCOMPATIBLE_COLUMN_TYPE,

@@ -14,6 +14,7 @@ from typing import Any
 from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.regression.regressors import DistinctRows
 from stat_agent_mcp.domain.summarising.accounting import RowAccount
+from stat_agent_mcp.domain.summarising.cohorts import LogCensus
 from stat_agent_mcp.domain.summarising.distributions import Box, FencedRange
 from stat_agent_mcp.domain.summarising.measures import Measured, Measurements
 from stat_agent_mcp.domain.summarising.order_statistics import Deviations, RankedValues
@@ -21,6 +22,7 @@ from stat_agent_mcp.domain.summarising.profiles import ColumnSummary, Distributi
 from stat_agent_mcp.domain.summarising.summaries import Moments, Products, RankedGroup, Ranks
 from stat_agent_mcp.domain.summarising.survival import Survival
 from stat_agent_mcp.domain.summarising.totals import Totals
+from stat_agent_mcp.domain.summarising.unit_quantiles import QuantileSpread
 from stat_agent_mcp.domain.values import Numeral, label_of
 
 _ACCOUNT = (
@@ -70,6 +72,11 @@ def _contents(summary: object) -> object:  # noqa: C901 - a case for each kind
             return [summary.cases, summary.units, summary.unit_count, rounded]
         case DistinctRows() if summary.weights is not None:
             return [DistinctRows(summary.factors, summary.numbers, summary.counts), summary.weights]
+        case QuantileSpread(share=share):
+            return [share.units, share.n, share.b, f"{summary.value:.12e}", summary.ends]
+        case LogCensus():
+            kinds = [[x.events, x.times.numbers, x.times.invalid] for x in summary.kinds]
+            return [summary.earliest, summary.latest, kinds]
         case ColumnSummary():
             return [summary.rows, summary.distinct, summary.whole, summary.groups]
         case Distribution(spread=spread):

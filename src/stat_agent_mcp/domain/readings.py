@@ -6,6 +6,8 @@ from typing import Any
 
 _SHORT_CHARACTERS, MOST_CHARACTERS = 3000, 12_000
 _BY_COLUMN = ("rules", "labels", "times")
+JOINED = "joined"
+"""The key of the readings of any further tables, by their names."""
 TOO_LONG = "too_long"
 """The key that marks a reading from which no script can be written."""
 
@@ -18,6 +20,8 @@ def abridged(reading: Mapping[str, Any], request: Mapping[str, Any]) -> dict[str
     if "tables" in reading:
         reading = {"tables": {x: _of_named(own, text) for x, own in reading["tables"].items()}}
     shorter = _of_named(reading, text)
+    if JOINED in reading:
+        shorter[JOINED] = {x: _of_named(own, text) for x, own in reading[JOINED].items()}
     return shorter if len(json.dumps(shorter)) <= MOST_CHARACTERS else {TOO_LONG: True}
 
 

@@ -1,8 +1,9 @@
 """Which rows a call is about."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
@@ -51,12 +52,39 @@ class RowArguments(Arguments):
         return self.model_dump(exclude=set(RowArguments.model_fields), exclude_none=True)
 
 
+class Source(NamedTuple):
+    """Rows that a derived table is worked out from, and the columns that it reads of them."""
+
+    selection: "Selection"
+    stored: tuple[str, ...]
+    amounts: tuple[str, ...] = ()
+
+
+class Derivation(ABC):
+    """How a table that no source holds follows from some that it does. See ADR 15."""
+
+    @property
+    @abstractmethod
+    def sources(self) -> Sequence[Source]: ...
+
+    @property
+    @abstractmethod
+    def table(self) -> Table: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Selection:
     table: Table
     scope: Scope
     filters: tuple[Filter, ...] = ()
     warnings: tuple[str, ...] = ()
+    derivation: Derivation | None = None
+    """Where `table` is derived. Such rows can only be summarised, and only all of them."""
+
+    @property
+    def stored_tables(self) -> list[Table]:
+        sources = self.derivation.sources if self.derivation else ()
+        return [source.selection.table for source in sources] or [self.table]
 
     @property
     def glimpse_rows(self) -> int:

@@ -60,7 +60,7 @@ def selected(source: str, where: Sequence[Filter]) -> str:
 def rows_used(trace: Trace) -> Paragraph:
     causes = {
         "with a missing value": trace.null_rows_excluded,
-        "in other groups": trace.unselected_group_rows_excluded,
+        trace.unselected_cause: trace.unselected_group_rows_excluded,
         "invalid": trace.invalid_rows_excluded,
     }
     excluded = ", ".join(f"{rows:,} {cause}" for cause, rows in causes.items() if rows) or "none"

@@ -16,9 +16,11 @@ from stat_agent_mcp.domain.durations import unit_warnings
 from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.filters import Filter
 from stat_agent_mcp.domain.procedures.designs import shown
+from stat_agent_mcp.domain.readings import JOINED
 from stat_agent_mcp.domain.receipts import Receipt
 from stat_agent_mcp.domain.selection import Glimpse, RowArguments, Selection
 from stat_agent_mcp.domain.summarising.needs import Need, S, SampleOf, Summarised
+from stat_agent_mcp.domain.tables import Table
 from stat_agent_mcp.domain.values import Label, Scalar, is_missing_number, label_of, listed, quoted
 from stat_agent_mcp.domain.wire.models import Model, parse
 from stat_agent_mcp.domain.wire.results import Analysis, Concern, Trace
@@ -106,10 +108,18 @@ class Examination(Generic[Data]):
             *diagnostics.identifiers_as_outcomes(need.numbers if outcomes is None else outcomes),
         ]
 
-    def trace(self, tool: str, arguments: Mapping[str, Any], read: Summarised[Any]) -> Trace:
+    def trace(
+        self,
+        tool: str,
+        arguments: Mapping[str, Any],
+        read: Summarised[Any],
+        joined: Sequence[Table] = (),
+    ) -> Trace:
         """After the figures, as it lists their SQL. `arguments` have every default spelled out."""
         request, account = {**self.selection.arguments(), **arguments}, read.census.account
         provenance = self.data.provenance(self.table)
+        if others := {table.name: self.data.provenance(table).reading for table in joined}:
+            provenance = replace(provenance, reading={**provenance.reading, JOINED: others})
         return Trace(
             **dict(account),
             table_name=self.table.name,

@@ -60,6 +60,8 @@ def trend(chart: Trend) -> Figure:
         # Side by side, so that the groups' intervals do not hide one another.
         nudge = gap * _NUDGE * (position - (len(chart.series) - 1) / 2)
         _line(axes, line, position, chart.view, nudge)
+    if chart.reference is not None:
+        axes.axhline(chart.reference, color="black", linewidth=0.8, zorder=1)
     canvas.show_range(axes, "y", chart.view)
     canvas.number_axis(axes.yaxis, as_percent=chart.as_percent)
     if moments := sorted({time for time in times if isinstance(time, dt.datetime)}):

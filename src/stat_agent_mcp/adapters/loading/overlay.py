@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from stat_agent_mcp.adapters.guard import check_secrets
 from stat_agent_mcp.adapters.loading.loaded_files import LoadedFiles
 from stat_agent_mcp.domain.deadline import Deadline
-from stat_agent_mcp.domain.errors import StatError
+from stat_agent_mcp.domain.errors import StatError, invalid_request
 from stat_agent_mcp.domain.links import Links
 from stat_agent_mcp.domain.queries import Grammar, Query, QueryPlan, QueryRows, TableNames, invalid
 from stat_agent_mcp.domain.receipts import Provenance
@@ -68,7 +68,17 @@ class _Both:
         return self._holder(selection.table).fetch(selection, columns)
 
     def summarise(self, selection: Selection, need: Need[S]) -> Summarised[S]:
-        return self._holder(selection.table).summarise(selection, need)
+        holders = [*map(self._holder, selection.stored_tables)]
+        if all(holder is holders[0] for holder in holders):
+            return holders[0].summarise(selection, need)
+        if not self._queries.joins_source:
+            raise invalid_request(
+                "A loaded file cannot be joined to a table of the database. Load both as files, "
+                "or put both in the database."
+            )
+        for table in selection.stored_tables:
+            self._files.describe(table.name)  # This opens it there.
+        return self._files.summarise(selection, need)
 
     def provenance(self, table: Table) -> Provenance:
         found = self._holder(table).provenance(table)

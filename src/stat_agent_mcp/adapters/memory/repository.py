@@ -1,34 +1,25 @@
-"""Tables held as DataFrames, and filters applied cell by cell."""
+"""Tables held as DataFrames."""
 
 from __future__ import annotations
 
 import datetime as dt
-import operator
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import NoReturn, Self
+from weakref import WeakKeyDictionary
 
+from stat_agent_mcp.adapters.memory import cohorts
 from stat_agent_mcp.adapters.rows import summarise_rows
-from stat_agent_mcp.domain import values
+from stat_agent_mcp.adapters.rows.filters import passing
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import invalid_request
-from stat_agent_mcp.domain.filters import (
-    MIDNIGHT,
-    Filter,
-    NumeralsOf,
-    moment_of,
-    not_iso_dates,
-    padded_text,
-)
 from stat_agent_mcp.domain.libraries import np, pd
 from stat_agent_mcp.domain.links import Links
 from stat_agent_mcp.domain.receipts import Provenance
-from stat_agent_mcp.domain.selection import Fetched, Glimpse, Selection
+from stat_agent_mcp.domain.selection import Derivation, Fetched, Glimpse, Selection
 from stat_agent_mcp.domain.summarising.needs import Need, S, Summarised
 from stat_agent_mcp.domain.tables import Column, Kind, Table, TableEntry
-from stat_agent_mcp.domain.timeline import in_utc
 from stat_agent_mcp.domain.values import words_are_missing
 
 _KINDS = {
@@ -38,7 +29,6 @@ _KINDS = {
     "timedelta64": Kind.DURATION,
 }  # fmt: skip
 _MAY_HOLD_TIMES = {"timedelta", "timedelta64", "datetime", "date", "mixed", "mixed-integer"}
-_SORTABLE_DATE = re.compile(r"....-..-..[^+-]*")
 
 
 class MemoryRepository:
@@ -47,6 +37,7 @@ class MemoryRepository:
     def __init__(self, frames: Mapping[str, pd.DataFrame]) -> None:
         self._frames: dict[str, pd.DataFrame] = {}
         self._types: dict[str, dict[str, str]] = {}
+        self._derived: WeakKeyDictionary[Derivation, pd.DataFrame] = WeakKeyDictionary()
         for name, given in frames.items():
             # As objects, so that a gap does not turn a column's integers into floats.
             frame = self._frames[name] = given.astype(object).where(given.notna(), None)
@@ -98,7 +89,7 @@ class MemoryRepository:
         return Fetched(columns, taken[list(columns)].to_numpy().tolist(), extraction)
 
     def summarise(self, selection: Selection, need: Need[S]) -> Summarised[S]:
-        whole = self._frames[selection.table.name]
+        whole = self._whole(selection)
         if selection.scope.name == "all":  # The rows are in memory already, so no limit applies.
             unlimited = replace(selection, scope=replace(selection.scope, hard_limit=len(whole)))
             fetched = self.fetch(unlimited, need.columns)
@@ -110,8 +101,15 @@ class MemoryRepository:
     def provenance(self, table: Table) -> Provenance:
         return Provenance(self.engine, pd.__version__, reading={"order": ["rowid"]})
 
+    def _whole(self, selection: Selection) -> pd.DataFrame:
+        if (derivation := selection.derivation) is None:
+            return self._frames[selection.table.name]
+        if derivation not in self._derived:
+            self._derived[derivation] = cohorts.derived(derivation, self._filtered)
+        return self._derived[derivation]
+
     def _filtered(self, selection: Selection) -> pd.DataFrame:
-        frame = self._frames[selection.table.name]
+        frame = self._whole(selection)
         kept = pd.Series(True, index=frame.index)
         for condition in selection.filters:
             kept &= pd.Series(passing(condition, list(frame[condition.column])), frame.index, bool)
@@ -127,59 +125,3 @@ def _as_engines_give(cell: object) -> object:
     if isinstance(cell, dt.datetime) and cell.tzinfo:
         return cell.astimezone(dt.UTC).replace(tzinfo=None)
     return cell
-
-
-def passing(condition: Filter, cells: Sequence[object]) -> list[bool]:
-    """Whether each cell of a whole column meets the condition."""
-    reads_words = not isinstance(condition.threshold, dt.datetime) or not condition.is_ordering
-    words_count = reads_words and not values.words_are_missing(cells)
-    return [
-        condition.op == "is_null"
-        if values.is_absent(cell) or (values.is_missing_word(cell) and not words_count)
-        else _holds(condition, cell)
-        for cell in cells
-    ]
-
-
-def _holds(condition: Filter, cell: object) -> bool:
-    if isinstance(condition, NumeralsOf):
-        label = values.label_of(cell)
-        return isinstance(label, values.Numeral) and label.number in condition.operands
-    if condition.is_ordering:
-        return _is_ordered(condition, cell)
-    if not condition.operands:
-        return condition.op == "not_null"
-    if isinstance(cell, dt.date):
-        found = moment_of(cell.isoformat()) in map(moment_of, condition.operands)
-    else:
-        moments = [padded_text(moment) for moment in map(moment_of, condition.operands) if moment]
-        found = values.label_of(cell) in condition.labels or (
-            isinstance(cell, str) and _padded(cell) in moments
-        )
-    return found == (condition.op in {"eq", "in"})
-
-
-def _is_ordered(condition: Filter, cell: object) -> bool:
-    threshold: object = condition.threshold
-    comparable: object
-    if isinstance(threshold, dt.datetime):
-        comparable = _padded_moment(cell, condition.column)
-        threshold = padded_text(threshold)
-    elif isinstance(threshold, str):
-        comparable = cell if isinstance(cell, str) else None
-    else:
-        comparable = values.exact_number_of(cell)
-    return comparable is not None and getattr(operator, condition.op)(comparable, threshold)
-
-
-def _padded_moment(cell: object, column: str) -> str:
-    if isinstance(cell, dt.date) and (moment := moment_of(cell.isoformat())):
-        return padded_text(moment)
-    if not (isinstance(cell, str) and _SORTABLE_DATE.fullmatch(in_utc(cell).replace("+00:00", ""))):
-        raise not_iso_dates(column, cell)
-    return _padded(cell)
-
-
-def _padded(text: str) -> str:
-    text = in_utc(text).replace("T", " ").replace("Z", "").replace("+00:00", "")
-    return (text + MIDNIGHT[len(text) :])[: len(MIDNIGHT)]

@@ -15,6 +15,6 @@ reducers.discover(__name__)
 def summarise_rows(
     fetched: Fetched, need: Need[S], words_are_missing: WordsAreMissing
 ) -> Summarised[S]:
-    rows = FrameRows.of(fetched, need.times, words_are_missing)
+    rows = FrameRows.of(fetched, need.times, words_are_missing).with_zeros(need.zeroed)
     with np.errstate(all="ignore"):  # An overflow is refused later, with advice.
         return reducers[type(need)](rows, need)

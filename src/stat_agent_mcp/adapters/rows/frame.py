@@ -79,6 +79,12 @@ class FrameRows:
             frame[column] = frame[column].map(_time_as_number).astype(object)
         return cls(frame, fetched.extraction, words_are_missing)
 
+    def with_zeros(self, columns: Iterable[str]) -> Self:
+        """Where these columns' cells are missing."""
+        is_missing = {x: self.frame[x].map(values.is_missing_number).astype(bool) for x in columns}
+        zeroed = {name: self.frame[name].mask(gaps, 0) for name, gaps in is_missing.items()}
+        return replace(self, frame=self.frame.assign(**zeroed)) if zeroed else self
+
     def having(self, unit: str) -> tuple[Self, int]:
         """The rows that have a unit, and how many do not."""
         lacks_unit = self.frame[unit].map(values.is_missing_number).astype(bool)
@@ -118,7 +124,7 @@ class FrameRows:
         census = Census(
             account,
             {
-                name: _number_census(frame[name], numbers[name], missing[name])
+                name: number_census(frame[name], numbers[name], missing[name])
                 if need.success_of(name) is None
                 else NumberCensus(int(numbers[name].count()), 0, 0)
                 for name in numeric
@@ -154,7 +160,7 @@ def _labels(
     return [None if is_missing(cell) else values.label_of(cell) for cell in cells]
 
 
-def _number_census(cells: pd.Series, numbers: pd.Series, missing: pd.Series) -> NumberCensus:
+def number_census(cells: pd.Series, numbers: pd.Series, missing: pd.Series) -> NumberCensus:
     invalid = cells[numbers.isna() & ~missing]
     return NumberCensus(
         numbers=int(numbers.count()),

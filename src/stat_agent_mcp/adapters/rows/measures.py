@@ -28,7 +28,7 @@ _Cases = dict[tuple[Key, object], list[Array]]
 def measures(rows: FrameRows, need: MeasuresOf) -> Summarised[Measurements]:
     rows, without_unit = rows.having(need.unit) if need.unit else (rows, 0)
     units = list(rows.frame[need.unit]) if need.unit else list(range(len(rows.frame)))
-    crossed = _units_in_several_groups(rows, need, units)
+    crossed = units_in_several_groups(rows, need, units)
     included = rows.included(need)
     members = [(key, units[at]) for key, at in zip(included.keys, included.positions, strict=True)]
     kept = [(key, unit) for key, unit in members if unit not in crossed]
@@ -43,7 +43,9 @@ def measures(rows: FrameRows, need: MeasuresOf) -> Summarised[Measurements]:
     return Summarised(measurements.with_null_rows(without_unit), census, rows.extraction)
 
 
-def _units_in_several_groups(rows: FrameRows, need: MeasuresOf, units: list[object]) -> set[object]:
+def units_in_several_groups(
+    rows: FrameRows, need: Need[object], units: list[object]
+) -> set[object]:
     grouped = rows.included(Need(by=need.by))
     pairs = {(units[at], key) for key, at in zip(grouped.keys, grouped.positions, strict=True)}
     return {unit for unit, groups in Counter(unit for unit, _ in pairs).items() if groups > 1}
@@ -93,11 +95,13 @@ def _where_missing(rows: FrameRows, measure: Measure, column: str) -> FrameRows:
 def _moments(measure: Measure, cases: _Cases, by_unit: bool) -> GroupedMoments | None:
     def variables(rows: list[Array]) -> Sequence[float]:
         if not by_unit:
-            return list(rows[0])
+            numbers = dict(zip(measure.numbers, rows[0][:, None], strict=True))
+            return [term.evaluate(numbers)[0] for term in measure.variables]
         columns = {
             c: x[~np.isnan(x)] for c, x in zip(measure.numbers, np.array(rows).T, strict=True)
         }
-        return [_ROLLUPS[function](columns[column]) for function, column in measure.rollups]
+        first, *others = (_ROLLUPS[function](columns[x]) for function, x in measure.rollups)
+        return [first if measure.cap is None else min(first, measure.cap), *others]
 
     grouped: dict[Key, list[Sequence[float]]] = {}
     for (key, _), rows in cases.items():

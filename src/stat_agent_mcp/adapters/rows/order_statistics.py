@@ -1,5 +1,7 @@
 """Quantiles, distances from the median and the gap between two distributions."""
 
+from collections.abc import Callable, Sequence
+
 from stat_agent_mcp.adapters.rows import reducers
 from stat_agent_mcp.adapters.rows.frame import FrameRows
 from stat_agent_mcp.domain.libraries import np
@@ -18,15 +20,19 @@ from stat_agent_mcp.domain.summarising.summaries import Array, Key
 
 @reducers.register(QuantilesOf)
 def quantiles(rows: FrameRows, need: QuantilesOf) -> Summarised[dict[Key, RankedValues]]:
-    def ranked(group: Array) -> RankedValues:
-        values, places = np.unique(group[:, 0], return_inverse=True)
-        ends = [0, *map(round, np.bincount(places, group[:, 1]).cumsum())]
-        chosen = np.unique(np.searchsorted(ends, need.ranks(ends[-1])))
-        sets = (TieSet(ends[i - 1] + 1, ends[i], float(values[i - 1])) for i in chosen)
-        return RankedValues(ends[-1], tuple(sets))
-
     included = rows.included(need)
-    return included.per_key(np.column_stack([included.matrix[:, 0], included.counts]), ranked)
+    counted = np.column_stack([included.matrix[:, 0], included.counts])
+    return included.per_key(counted, lambda x: ranked_values(x[:, 0], need.ranks, x[:, 1]))
+
+
+def ranked_values(
+    numbers: Array, ranks_of: Callable[[int], Sequence[int]], counts: Array | None = None
+) -> RankedValues:
+    values, places = np.unique(numbers, return_inverse=True)
+    ends = [0, *map(round, np.bincount(places, counts).cumsum())]
+    chosen = np.unique(np.searchsorted(ends, ranks_of(ends[-1])))
+    sets = (TieSet(ends[i - 1] + 1, ends[i], float(values[i - 1])) for i in chosen)
+    return RankedValues(ends[-1], tuple(sets))
 
 
 @reducers.register(DeviationsOf)

@@ -149,7 +149,7 @@ def as_the_server_reads(table: pd.DataFrame, request: Json) -> tuple[pd.DataFram
     request = matched(request, request.get(outcome), "success_value")
     for key, names in ("where", ["value", "values"]), ("metrics", ["success_value"]):
         if key in request:
-            request[key] = [matched(part, part["column"], *names) for part in request[key]]
+            request[key] = [matched(part, part.get("column"), *names) for part in request[key]]
     return table, request
 
 

@@ -13,14 +13,16 @@ from typing import Any
 
 from stat_agent_mcp.adapters.tools.tool import tool_named
 from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
-from stat_agent_mcp.domain.readings import TOO_LONG
+from stat_agent_mcp.domain.readings import JOINED, TOO_LONG
 from stat_agent_mcp.domain.receipts import Receipt
 from stat_agent_mcp.domain.values import quoted
 from stat_agent_mcp.domain.wire.models import parse
 from stat_agent_mcp.use_cases.run_test import RunTestRequest
 
 _HERE = Path(__file__).parent
-ROWS, SOURCES, DESIGNS = (_HERE / f"{name}.py" for name in ("rows", "sources", "designs"))
+ROWS, SOURCES, DESIGNS, EXPOSURES = (
+    _HERE / f"{name}.py" for name in ("rows", "sources", "designs", "exposures")
+)
 ANALYSES = {path.stem: path for path in _HERE.glob("analyses/[!_]*.py")}
 LOADERS = {
     path.stem.removesuffix("_script"): path
@@ -37,7 +39,8 @@ def write_script(receipts: Sequence[Receipt]) -> str:
     calls = "".join(f"    result_{n}()\n" for n in range(1, len(receipts) + 1))
     code = "\n\n".join([*functions, f'if __name__ == "__main__":\n{calls}'])
     usage = ast.get_docstring(ast.parse(SOURCES.read_bytes()))
-    return f'"""{usage}\n"""\n\n' + standalone(code, [ROWS, SOURCES, DESIGNS, *loaders, *analyses])
+    modules = [ROWS, SOURCES, DESIGNS, EXPOSURES, *loaders, *analyses]
+    return f'"""{usage}\n"""\n\n' + standalone(code, modules)
 
 
 def _function(name: str, receipt: Receipt) -> str:
@@ -57,6 +60,13 @@ def _function(name: str, receipt: Receipt) -> str:
         raise invalid_request(f"A script cannot {verb} {quoted(engine)}.")
     place = "None" if "tables" in receipt.reading else "source or location(reading)"
     analysis = _test(receipt) if script == "run_test" else f"{script}(table, request)"
+    if JOINED in receipt.reading:
+        analysis = (
+            "joined = {\n"
+            f"    name: load_{engine}(source or location(own), name, own)\n"
+            f"    for name, own in reading[{JOINED!r}].items()\n"
+            f"}}\n{script}(table, request, joined)"
+        )
     body = (
         f"request = {_literal(_request(receipt))}\n"
         f"reading = {_literal(receipt.reading)}\n"

@@ -45,12 +45,29 @@ class Cell:
         """To group or partition by, where the value itself is not read."""
         return self.dialect.identity(self.stored.value, self.column)
 
+    @property
+    def join_key(self) -> str:
+        return self.dialect.join_key(self.identity, self.column)
+
     def by_its_start(self, cut: Cut) -> "Cell":
         """For classifying long text, which is ordinary text whatever it goes on to say."""
         text, most = self.stored.text, cut.characters
         start = self.dialect.concatenated(f"substr({text}, 1, {most})", "'_'")
         text = when(f"substr({text}, {most + 1}, 1) <> ''", start, text)
         return Cell(self.dialect, self.column, replace(self.stored, text=text))
+
+    def or_zero(self) -> "Cell":
+        """The same cell, except that it holds the number 0 wherever it is missing."""
+        missing, stored = self.is_missing(words_too=True), self.stored
+        zeroed = replace(
+            stored,
+            is_null=FALSE,
+            is_text=all_of([stored.is_text, unless(missing)]),
+            is_finite=any_of([missing, stored.is_finite]),
+            exact=when(missing, "0", stored.exact),
+            double=when(missing, self.dialect.double("0"), stored.double),
+        )
+        return Cell(self.dialect, self.column, zeroed)
 
     @property
     def may_be_text(self) -> bool:
@@ -179,6 +196,22 @@ class Cell:
         return when(self._is_plain_date, FALSE, is_not)
 
     @property
+    def instant(self) -> str:
+        """`instants.instant_of` the cell."""
+        stored, dialect = self.stored, self.dialect
+        if stored.moment != NULL:
+            return dialect.instant(stored.moment)
+        if not self.may_be_text:
+            return dialect.double(NULL)
+        return when(stored.is_text, dialect.instant_of_text(stored.text, self._as_moment(str)))
+
+    @property
+    def lacks_time(self) -> str:
+        """As `is_missing`. Text that starts with a digit is spared the trimming."""
+        has_digit = all_of([self.stored.is_text, f"{self.stored.text} BETWEEN '0' AND ':'"])
+        return when(has_digit, FALSE, Cell.is_missing(self, words_too=True))
+
+    @property
     def _is_plain_date(self) -> str:
         """The usual form, which is spared the work that the others take."""
         return all_of([self.stored.is_text, f"{self.stored.text} LIKE '____-__-__'"])
@@ -256,8 +289,15 @@ def term_sql(term: terms.Term, numbers: Mapping[str, str]) -> str:
             size = f"abs({a}) + abs({b}) + {bound(terms.NEVER_ZERO)}"
             scale = f"power(10, {last_digit} - floor(log10({size})))"
             return f"(sign({a} - {b}) * floor(abs({a} - {b}) * {scale} + 0.5) / {scale})"
+        case terms.Capped(inner, cap):
+            return capped(term_sql(inner, numbers), cap)
         case _:
             assert_never(term)
+
+
+def capped(number: str, cap: float) -> str:
+    """Engines' own `least` disagree about NULL."""
+    return when(f"{number} > {bound(cap)}", bound(cap), number)
 
 
 def _is_in(expression: str, options: Iterable[object]) -> str:

@@ -5,9 +5,10 @@ Whatever goes wrong with a copy, the scan runs on the table itself, and gives th
 
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 from typing import TypeVar
 
@@ -34,8 +35,8 @@ _FAULTS_OF_A_COPY = {Code.QUERY_TOO_COSTLY, Code.CONNECTION_FAILURE}
 
 T = TypeVar("T")
 Forms = Mapping[str, Form]
-OpenCopy = Callable[[str, Sequence[Path], Deadline], AbstractContextManager[Session]]
-"""Gives a session in which these Parquet files are the table of this name."""
+OpenCopy = Callable[[Mapping[str, Sequence[Path]], Deadline], AbstractContextManager[Session]]
+"""Gives a session in which each name is a table of those Parquet files."""
 
 
 class Copies:
@@ -49,16 +50,18 @@ class Copies:
         """One at a time: each takes every core, and a call that waits may want the same one."""
         self._refused: LRUCache[str, bool] = LRUCache(_MOST_REFUSALS)
 
-    def holding(self, rows: SelectedRows, uses: Uses) -> StoredCopy | None:
+    def holding(
+        self, rows: SelectedRows, uses: Uses, *, is_required: bool = False
+    ) -> StoredCopy | None:
         """A copy with these columns, made now if there is none and one would pay."""
         copier, deadline = rows.session.copier(rows.table), rows.session.deadline
         if copier is None or not uses or any(map(is_secret, uses)):
             return None
-        if rows.session.narrowing(rows.selection):
+        if not is_required and rows.session.narrowing(rows.selection):
             return None
         if found := self._found(copier, uses):
             return found
-        if not copier.has_rows(self._fewest_rows):
+        if not (is_required or copier.has_rows(self._fewest_rows)):
             return None
         with _holding(self._making, deadline):
             made = (self._made(copier, forms, uses, deadline) for forms in _plans(rows, uses))
@@ -95,7 +98,7 @@ class Copies:
     def _confirmed(self, forms: Forms, parts: Sequence[Path], deadline: Deadline) -> Forms:
         """Engines compare huge numbers differently. Parquet's statistics spare the scan."""
         try:
-            with self.open("copy", parts, deadline) as session:
+            with self.open({"copy": parts}, deadline) as session:
                 table = session.describe("copy")
                 named = {x.name: forms[x.name] for x in table.columns if x.name in forms}
                 huge = {
@@ -155,34 +158,58 @@ class CopiesInUse:
 
     def __init__(self, copies: Copies, stack: ExitStack) -> None:
         self._copies, self._stack = copies, stack
-        self._rows: dict[tuple[Selection, Path], SelectedRows] = {}
+        self._opened: dict[Hashable, dict[Selection, SelectedRows]] = {}
         self._has_failed = False
 
     def scan(self, rows: SelectedRows, uses: Uses, work: Callable[[SelectedRows], T]) -> T:
-        uses = also_stored(uses, (condition.column for condition in rows.selection.filters))
-        if not self._has_failed and (copy := self._copies.holding(rows, uses)):
+        return self.scan_together({rows: uses}, lambda own: work(own[rows.selection]))
+
+    def scan_together(
+        self,
+        uses: Mapping[SelectedRows, Uses],
+        work: Callable[[Mapping[Selection, SelectedRows]], T],
+    ) -> T:
+        """A join runs in one engine, so if any of its tables is worth a copy, all get one."""
+        if not self._has_failed and (copies := self._copies_of(uses)):
             try:
-                return work(self._on(copy, rows))
+                return work(self._on(copies))
             except StatError as error:
                 if not _is_fault_of_a_copy(error):
                     raise
                 self._has_failed = True
-                if not _is_whole(copy):
+                for copy in filterfalse(_is_whole, copies.values()):
                     copy.remove()
-        return work(rows)
+        return work({rows.selection: rows for rows in uses})
 
-    def _on(self, copy: StoredCopy, rows: SelectedRows) -> SelectedRows:
-        if (key := (rows.selection, copy.folder)) not in self._rows:
-            source, name = rows.session, rows.table.name
-            session = self._stack.enter_context(
-                self._copies.open(name, _parts(copy), source.deadline)
-            )
+    def _copies_of(self, uses: Mapping[SelectedRows, Uses]) -> dict[SelectedRows, StoredCopy]:
+        def holding(rows: SelectedRows, *, is_required: bool = False) -> StoredCopy | None:
+            filtered = (condition.column for condition in rows.selection.filters)
+            own = also_stored(uses[rows], filtered)
+            return self._copies.holding(rows, own, is_required=is_required)
+
+        paying = {rows: holding(rows) for rows in uses}
+        if not any(paying.values()):
+            return {}
+        found = {x: y for x, own in paying.items() if (y := own or holding(x, is_required=True))}
+        return found if len(found) == len(uses) else {}
+
+    def _on(self, copies: Mapping[SelectedRows, StoredCopy]) -> dict[Selection, SelectedRows]:
+        key = tuple((rows.selection, copy.folder) for rows, copy in copies.items())
+        if key not in self._opened:
+            source = next(iter(copies)).session
+            # Two selections of one table may each have a copy of their own.
+            names = [f"{x.table.name} {i + 1}" if i else x.table.name for i, x in enumerate(copies)]
+            parts = dict(zip(names, map(_parts, copies.values()), strict=True))
+            session = self._stack.enter_context(self._copies.open(parts, source.deadline))
             self._stack.enter_context(interrupted_at(source.deadline, session.interrupt))
             session.statements, session.steps = source.statements, source.steps
             session.statements.append("-- The scans below ran in DuckDB, on a copy of the columns.")
-            table = replace(rows.table, columns=session.describe(name).columns)
-            self._rows[key] = SelectedRows(session, replace(rows.selection, table=table))
-        return self._rows[key]
+            self._opened[key] = {}
+            for rows, name in zip(copies, names, strict=True):
+                table = replace(rows.table, name=name, columns=session.describe(name).columns)
+                own = SelectedRows(session, replace(rows.selection, table=table))
+                self._opened[key][rows.selection] = own
+        return self._opened[key]
 
 
 def _parts(copy: StoredCopy) -> list[Path]:

@@ -20,6 +20,7 @@ from stat_agent_mcp.adapters.sql.statements import (
     when,
 )
 from stat_agent_mcp.domain.errors import Code, StatError
+from stat_agent_mcp.domain.instants import TIME_PATTERN
 from stat_agent_mcp.domain.tables import Column, Kind
 from stat_agent_mcp.domain.timeline import OFFSET_TIME_PATTERN
 from stat_agent_mcp.domain.values import quoted
@@ -110,6 +111,10 @@ class Dialect(ABC):
         """A column's `Storage.value`, or a stand-in, such that a sort keeps all apart."""
         return value
 
+    def join_key(self, identity: str, column: Column) -> str:
+        """An `identity` in a type that the engine can index or hash."""
+        return identity
+
     def verbatim(self, sql: str) -> str:
         """SQL with whatever the driver would take for a placeholder escaped."""
         return sql
@@ -120,6 +125,14 @@ class Dialect(ABC):
     def number_of_time(self, text: str, any_form: str) -> str:
         """The text's `timeline` number, by a shorter way than `any_form` if the engine has one."""
         return any_form
+
+    def instant_of_text(self, text: str, padded: str) -> str:
+        """`instants.instant_of` the text, which `padded` has as `filters.padded` writes it."""
+        return NULL
+
+    def instant(self, moment: str) -> str:
+        """The same of a `Storage.moment`."""
+        return f"round(date_part('epoch', {moment}) * 1000000)"
 
     def concatenated(self, first: str, second: str) -> str:
         return f"({first} || {second})"
@@ -148,6 +161,8 @@ class TypedDialect(Dialect):
     text_hash = bytes_hash = ""
     """SQL for the SHA-256 of {} in hex. Without it, long cells are only cut once fetched."""
     bytes_of_text = "CAST({} AS BINARY)"
+    timestamp = "TIMESTAMP"
+    """The name of the type that has microseconds and no zone."""
 
     @abstractmethod
     def text(self, cell: str, column: Column) -> str:
@@ -166,6 +181,14 @@ class TypedDialect(Dialect):
             f"CASE {cell} WHEN 'infinity' THEN {kind} '{dt.datetime.max}' "
             f"WHEN '-infinity' THEN {kind} '{dt.datetime.min}' ELSE CAST({cell} AS {kind}) END"
         )
+
+    def instant_of_text(self, text: str, padded: str) -> str:
+        def read(own: str, otherwise: str = NULL) -> str:
+            moment = f"CAST(replace(replace({own}, 'T', ' '), 'Z', '') AS {self.timestamp})"
+            is_usual = f"{self.matches(own, TIME_PATTERN)} AND {own} >= '0001'"
+            return when(is_usual, self.instant(moment), otherwise)
+
+        return read(text, read(padded))
 
     def seconds(self, duration: str, column: Column) -> str:
         return f"extract(epoch FROM {duration})"

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from enum import Flag, StrEnum, auto
 
 from stat_agent_mcp.adapters.sql.long_cells import was_cut
+from stat_agent_mcp.domain.selection import Selection, Source
 from stat_agent_mcp.domain.summarising.needs import Need
 from stat_agent_mcp.domain.tables import Column
 from stat_agent_mcp.domain.values import is_missing_number
@@ -65,3 +66,12 @@ def uses_of(need: Need[object]) -> Uses:
 
 def also_stored(uses: Uses, columns: Iterable[str]) -> Uses:
     return {**uses, **{x: uses.get(x, Use.STORED) | Use.STORED for x in columns}}
+
+
+def uses_by_selection(sources: Iterable[Source]) -> dict[Selection, Uses]:
+    found: dict[Selection, Uses] = {}
+    for selection, stored, amounts in sources:
+        known = found.get(selection, {})
+        summed = {x: known.get(x, Use.AMOUNT) | Use.AMOUNT for x in amounts}
+        found[selection] = also_stored({**known, **summed}, stored)
+    return found

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cache, partial
 
 from stat_agent_mcp.adapters.rows import summarise_rows
+from stat_agent_mcp.adapters.sql import cohorts
 from stat_agent_mcp.adapters.sql.copies import Copies, CopiesInUse
 from stat_agent_mcp.adapters.sql.faults import StatementError
-from stat_agent_mcp.adapters.sql.forms import uses_of
+from stat_agent_mcp.adapters.sql.forms import uses_by_selection, uses_of
 from stat_agent_mcp.adapters.sql.long_cells import Cut
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
 from stat_agent_mcp.adapters.sql.session import Engine, Session
@@ -18,7 +20,7 @@ from stat_agent_mcp.adapters.watchdog import interrupted_at
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.links import Links
 from stat_agent_mcp.domain.receipts import Provenance
-from stat_agent_mcp.domain.selection import Fetched, Glimpse, Selection
+from stat_agent_mcp.domain.selection import Derivation, Fetched, Glimpse, Selection
 from stat_agent_mcp.domain.summarising.distributions import PointsOf
 from stat_agent_mcp.domain.summarising.needs import Need, S, SampleOf, Summarised
 from stat_agent_mcp.domain.tables import Table, TableEntry
@@ -30,6 +32,7 @@ class SqlSnapshot:
         self._engine = engine
         self._session = session
         self._rows = cache(partial(SelectedRows, session, copies=copies))
+        self._copies, self._derived = copies, dict[tuple[Derivation, Session], Table]()
         self._tables, self._queries = cache(session.tables), cache(session.queries)
 
     def tables(self) -> list[TableEntry]:
@@ -56,19 +59,34 @@ class SqlSnapshot:
         return self._rows(selection).fetch(columns, cut)
 
     def summarise(self, selection: Selection, need: Need[S]) -> Summarised[S]:
+        if selection.derivation:
+            return self._summarise_derived(selection, selection.derivation, need)
         rows = self._rows(selection)
         if selection.scope.name != "all":
             # A capped scope fits in memory, and reading it once means that it is drawn once.
             compared = need.compared if isinstance(need, SampleOf) else ()
             fetched = rows.fetch(need.columns, compared=compared)
             return summarise_rows(fetched, need, rows.words_are_missing)
-
-        def reduce(own: SelectedRows) -> Summarised[S]:
-            return reducers[type(need)](TimedRows(own, need.times) if need.times else own, need)
-
+        reduce = partial(_reduce, need=need)
         if isinstance(need, SampleOf | PointsOf):  # These read few rows, and as they are stored.
             return reduce(rows)
         return rows.scan(uses_of(need), reduce)
+
+    def _summarise_derived(
+        self, selection: Selection, derivation: Derivation, need: Need[S]
+    ) -> Summarised[S]:
+        def reduce(sources: cohorts.Sources) -> Summarised[S]:
+            session = next(iter(sources.values())).session
+            if (key := (derivation, session)) not in self._derived:
+                self._derived[key] = cohorts.derived(derivation, sources)
+            rows = SelectedRows(session, replace(selection, table=self._derived[key]))
+            rows.is_quick_to_glimpse = False
+            return _reduce(rows, need)
+
+        uses = {self._rows(x): own for x, own in uses_by_selection(derivation.sources).items()}
+        if self._copies:
+            return self._copies.scan_together(uses, reduce)
+        return reduce({rows.selection: rows for rows in uses})
 
     def data_version(self, table: Table) -> str | None:
         return self._session.data_version(table)
@@ -81,6 +99,11 @@ class SqlSnapshot:
         return Provenance(
             self._engine, session.version(), tuple(session.statements), session.reading(table)
         )
+
+
+def _reduce(rows: SelectedRows, need: Need[S]) -> Summarised[S]:
+    rows = rows.with_zeros(need.zeroed) if need.zeroed else rows
+    return reducers[type(need)](TimedRows(rows, need.times) if need.times else rows, need)
 
 
 class SqlRepository:

@@ -69,7 +69,7 @@ class Scanner:
             for part in need.parts
             for column in part.numbers
             if rows.cell(column).stored.double == NULL or not _are_plain(self._cells[column])
-        } | set(need.multipliers)
+        } | {*need.multipliers, *need.zeroed}
         """The columns whose cells must be classified one by one."""
         self.spellings: Spellings = {}
         """The spellings that the latest scan saw."""

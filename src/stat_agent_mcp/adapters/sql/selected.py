@@ -49,6 +49,7 @@ class SelectedRows:
         self._whole = Relation(session.source(self.table))
         self._words_are_missing: dict[str, bool] = {}
         self._glimpse: Glimpse = {}
+        self._zeroed: Collection[str] = ()
         self.glimpsed: Sequence[str] = ()
         self.is_quick_to_glimpse = True
         self.counted: dict[Hashable, tuple[Census, Counts, Mapping[str, str]]] = {}
@@ -57,7 +58,7 @@ class SelectedRows:
     @cached_property
     def relation(self) -> Relation:
         narrowing = self.session.narrowing(self.selection) or TRUE
-        return self._whole.where(all_of([narrowing, *map(self._condition, self.selection.filters)]))
+        return self._whole.where(all_of([narrowing, *map(self.condition, self.selection.filters)]))
 
     def scan(self, uses: Uses, work: Callable[["SelectedRows"], T]) -> T:
         """Does work that reads these columns of every row, on a copy of them where that pays."""
@@ -66,6 +67,12 @@ class SelectedRows:
     def narrowed(self, condition: str) -> "SelectedRows":
         rows = copy.copy(self)
         rows.relation, rows.counted = self.relation.where(condition), {}
+        return rows
+
+    def with_zeros(self, columns: Collection[str]) -> "SelectedRows":
+        """Where these columns' cells are missing. The filters still see them as they are."""
+        rows = self.narrowed(TRUE)
+        rows._zeroed = columns
         return rows
 
     def having(self, unit: str) -> tuple["SelectedRows", int]:
@@ -82,7 +89,8 @@ class SelectedRows:
         return rows
 
     def cell(self, column: str) -> Cell:
-        return Cell(self.dialect, self.table.column(column))
+        cell = Cell(self.dialect, self.table.column(column))
+        return cell.or_zero() if column in self._zeroed else cell
 
     def has_labels(
         self, columns: Sequence[str], keys: Collection[Key], spellings: Spellings
@@ -201,7 +209,7 @@ class SelectedRows:
     def values(self, columns: Sequence[str]) -> list[str]:
         return [self.cell(column).stored.value for column in columns]
 
-    def _condition(self, condition: Filter) -> str:
+    def condition(self, condition: Filter) -> str:
         cell, threshold = self.cell(condition.column), condition.threshold
         if isinstance(condition, NumeralsOf):
             return cell.is_numeral_of(map(float, condition.operands))

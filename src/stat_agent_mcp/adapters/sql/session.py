@@ -179,6 +179,10 @@ class Session(ABC):
         up_to = "sum(t) OVER (ORDER BY g, x ROWS UNBOUNDED PRECEDING) AS up_to"
         return nested(nested(statement).select(["r.*", up_to]))
 
+    def kept(self, statement: str) -> str:
+        """A statement that gives the same rows, and may do so without working them out again."""
+        return statement
+
     def aggregate(self, table: Table, aggregation: Aggregation) -> list[Record]:
         """Keys followed by aggregates. A key may come back in several parts."""
         return list(self.run(aggregation.sql()))

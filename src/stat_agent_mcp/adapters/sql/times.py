@@ -6,7 +6,7 @@ from dataclasses import replace
 from stat_agent_mcp.adapters.sql.cells import Cell
 from stat_agent_mcp.adapters.sql.dialect import Dialect
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
-from stat_agent_mcp.adapters.sql.statements import FALSE, NULL, all_of, when
+from stat_agent_mcp.adapters.sql.statements import NULL, all_of, when
 from stat_agent_mcp.domain.tables import Column, Kind
 from stat_agent_mcp.domain.timeline import NO_SUCH_DAYS, PART_SECONDS
 
@@ -40,10 +40,7 @@ class _TimeCell(Cell):
         return self.dialect.double(NULL)
 
     def is_missing(self, *, words_too: bool) -> str:
-        """Text that starts with a digit is spared the trimming."""
-        missing = super().is_missing(words_too=words_too)
-        has_digit = all_of([self.stored.is_text, f"{self.stored.text} BETWEEN '0' AND ':'"])
-        return when(has_digit, FALSE, missing)
+        return self.lacks_time
 
     def _of_moment(self, moment: str) -> str:
         parts = [self.dialect.double(f"floor(extract({x} FROM {moment}))") for x in self._parts]

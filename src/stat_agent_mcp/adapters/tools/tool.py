@@ -7,6 +7,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.procedures.base import Guide
+from stat_agent_mcp.domain.values import LARGEST_EXACT_INTEGER
 from stat_agent_mcp.domain.wire.models import Arguments, Model
 from stat_agent_mcp.domain.wire.results import Analysis, Concluded, Illustrated, Warned
 from stat_agent_mcp.presentation.document import Block, Document, Picture, result_document, warnings
@@ -143,12 +144,15 @@ def output_schema(tool: AnyTool) -> Schema:
 
 def _inlined(root: Schema, *, optional_as_plain: bool) -> Schema:
     # Replies gain fields over time, so their schemas leave room for more.
+    # A host pays for every byte of an input's, so bounds that no sound call nears are left out.
     noise = {"$defs", "title", "default"} | (
-        set() if optional_as_plain else {"additionalProperties", "description"}
+        {"minLength", "maxLength"} if optional_as_plain else {"additionalProperties", "description"}
     )
 
     def visit(node: Schema) -> Schema:
         node = {_BOUNDS.get(key, key): value for key, value in node.items() if key not in noise}
+        if node.get("maximum") == LARGEST_EXACT_INTEGER:
+            del node["maximum"]
         if reference := node.pop("$ref", None):
             node = visit(root["$defs"][reference.rpartition("/")[2]]) | node
         elif "anyOf" in node:

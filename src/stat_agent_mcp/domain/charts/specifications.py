@@ -109,6 +109,7 @@ class Trend:
     view: Range
     as_percent: bool = False
     note: str = ""
+    reference: float | None = None
 
 
 Chart = Forest | Histogram | BoxPlot | Scatter | Trend

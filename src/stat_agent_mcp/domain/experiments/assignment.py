@@ -1,17 +1,20 @@
-"""Signs that units did not reach their arms as planned: in all, or segment by segment."""
+"""Signs that units did not reach their arms as planned: in all, by segment or over time."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol, Self
 
 from stat_agent_mcp.domain.checks.caveats import Caveat
 from stat_agent_mcp.domain.experiments.covariates import pooled
 from stat_agent_mcp.domain.experiments.effects import plain_arm
+from stat_agent_mcp.domain.experiments.evidence import Breakdown
+from stat_agent_mcp.domain.experiments.exposures import Calendar
 from stat_agent_mcp.domain.experiments.metrics import RARE_CHANCE, MeasuredMetric
 from stat_agent_mcp.domain.experiments.results import SampleRatio
 from stat_agent_mcp.domain.libraries import np, stats
-from stat_agent_mcp.domain.summarising.measures import Measurements
 from stat_agent_mcp.domain.summarising.summaries import Counts, Moments
-from stat_agent_mcp.domain.values import Label, quoted
+from stat_agent_mcp.domain.values import Label, label_order, quoted
 from stat_agent_mcp.domain.wording import higher_or_lower, p_in_words, percent, plain, points
 
 _MANY_CROSSED = 0.05
@@ -21,10 +24,21 @@ _MOST_SPANNING = 1.1
 _MATERIAL_ERRORS, _BEYOND_NOISE = 0.5, 2
 
 
+class Crossings(Protocol):
+    @property
+    def crossed_units(self) -> int: ...
+
+    @property
+    def crossed_rows(self) -> int: ...
+
+
 def allocation(
-    ratio: SampleRatio, measurements: Measurements, are_units: bool = True
+    ratio: SampleRatio, measurements: Crossings, are_units: bool = True, others: int = 0
 ) -> Iterator[Caveat]:
-    """Where rows repeat a unit, their numbers say nothing of how the units were split."""
+    """Where rows repeat a unit, their numbers say nothing of how the units were split.
+
+    `others` counts the units that were left out for being too new.
+    """
     if ratio.mismatch and not are_units:
         yield Caveat("The arms have unequal numbers of rows. Their units may still be as planned.")
     elif ratio.mismatch:
@@ -39,7 +53,7 @@ def allocation(
             code="sample_ratio_mismatch",
         )
     if crossed := measurements.crossed_units:
-        units = crossed + sum(measurements.sizes.values())
+        units = crossed + sum(arm.sample_size for arm in ratio.arms) + others
         doubt = f"{percent(crossed / units)} of the units were in more than one arm"
         yield Caveat(
             f"Units seen in more than one arm: {crossed:,} of {units:,}. Their rows "
@@ -49,41 +63,76 @@ def allocation(
         )
 
 
+@dataclass(frozen=True)
+class Strata:
+    """What the split is compared across, in words."""
+
+    name: str
+    shown: Callable[[Label], str]
+    if_misleading: str
+    advice: str
+
+    @classmethod
+    def of_column(cls, column: str) -> Self:
+        return cls(
+            quoted(column),
+            quoted,
+            f"If the treatment cannot change {quoted(column)}, go by segment_comparisons.",
+            "Check the assignment, and that the treatment cannot change it.",
+        )
+
+    @classmethod
+    def of_periods(cls, calendar: Calendar) -> Self:
+        return cls(
+            f"{calendar.period_name} of exposure",
+            lambda period: f"those from {calendar.start_of(int(period)).date()}",
+            "Keep to a time with one split, by a where on exposure_time_column.",
+            "If that was no planned ramp-up, check the assignment and its logging at that time.",
+        )
+
+
+def uneven_splits(
+    arms: Sequence[Label], sizes: Counts
+) -> Iterator[tuple[Label, dict[Label, float]]]:
+    """Each treatment whose share beside the control differs between strata, with those shares."""
+    control, *treatments = arms
+    strata = sorted({stratum for _, stratum in sizes}, key=label_order)
+    for treatment in treatments:
+        pairs = {x: [sizes.get((arm, x), 0) for arm in (control, treatment)] for x in strata}
+        if _chance_of_one_split([*pairs.values()]) < RARE_CHANCE / len(treatments):
+            yield treatment, {x: both[1] / sum(both) for x, both in pairs.items() if sum(both)}
+
+
 def uneven_allocation(
-    column: str,
+    strata: Strata,
     arms: Sequence[Label],
     whole: Counts,
-    by_segment: Counts,
-    metrics: Mapping[Label, Sequence[MeasuredMetric]],
+    parts: Breakdown,
+    was_tested: Callable[[str, Label], bool],
 ) -> Iterator[Caveat]:
-    """`metrics` has those that were tested for each treatment, as they were read by segment."""
-    control, *treatments = arms
-    segments = list(dict.fromkeys(segment for _, segment in by_segment))
+    """`was_tested` takes a metric's label and a treatment."""
+    control = arms[0]
     # A unit with rows in many segments was not assigned within any of them.
-    is_nested = sum(by_segment.values()) <= _MOST_SPANNING * sum(whole.values())
-    for treatment in treatments:
-        sizes = {x: [by_segment.get((arm, x), 0) for arm in (control, treatment)] for x in segments}
-        if _chance_of_one_split([*sizes.values()]) >= RARE_CHANCE / len(treatments):
-            continue
-        shares = {x: both[1] / sum(both) for x, both in sizes.items() if sum(both)}
+    is_nested = sum(parts.sizes.values()) <= _MOST_SPANNING * sum(whole.values())
+    means = [x for x in parts.metrics if isinstance(x, MeasuredMetric)]
+    for treatment, shares in uneven_splits(arms, parts.sizes):
         low, high = min(shares, key=shares.__getitem__), max(shares, key=shares.__getitem__)
         seen = (
             f"The split between {quoted(control)} and {quoted(treatment)} differs by "
-            f"{quoted(column)}: {quoted(treatment)} has {percent(shares[low])} of {quoted(low)} "
-            f"and {percent(shares[high])} of {quoted(high)}."
+            f"{strata.name}: {quoted(treatment)} has {percent(shares[low])} of "
+            f"{strata.shown(low)} and {percent(shares[high])} of {strata.shown(high)}."
         )
-        found = (_misled(metric, control, treatment, segments) for metric in metrics[treatment])
+        tested = (x for x in means if was_tested(x.metric.label, treatment))
+        found = (_misled(metric, control, treatment, list(shares)) for metric in tested)
         if is_nested and (harm := next(filter(None, found), None)):
             yield Caveat(
-                f"{seen} Pooling misleads: {harm}. If the treatment cannot change "
-                f"{quoted(column)}, go by segment_comparisons.",
-                doubt=f"the split between the arms differs by {quoted(column)}, which distorts "
+                f"{seen} Pooling misleads: {harm}. {strata.if_misleading}",
+                doubt=f"the split between the arms differs by {strata.name}, which distorts "
                 "the overall comparison",
                 code="uneven_allocation",
             )
         else:
-            advice = "Check the assignment, and that the treatment cannot change it."
-            yield Caveat(f"{seen} {advice}", code="uneven_allocation")
+            yield Caveat(f"{seen} {strata.advice}", code="uneven_allocation")
 
 
 def _chance_of_one_split(sizes: Sequence[Sequence[int]]) -> float:

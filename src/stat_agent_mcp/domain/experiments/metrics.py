@@ -14,8 +14,8 @@ from stat_agent_mcp.domain.checks.sample import Sample
 from stat_agent_mcp.domain.checks.vetting import OnInvalid, vet
 from stat_agent_mcp.domain.errors import Code, StatError, insufficient_observations
 from stat_agent_mcp.domain.experiments import covariates
-from stat_agent_mcp.domain.experiments.design import Metric
 from stat_agent_mcp.domain.experiments.effects import Effect, effect_of
+from stat_agent_mcp.domain.experiments.metric_arguments import Metric
 from stat_agent_mcp.domain.experiments.results import MetricAccount
 from stat_agent_mcp.domain.selection import Glimpse
 from stat_agent_mcp.domain.summarising.accounting import RowAccount
@@ -24,7 +24,7 @@ from stat_agent_mcp.domain.summarising.summaries import GroupedMoments, Key, Mom
 from stat_agent_mcp.domain.values import listed, quoted
 from stat_agent_mcp.domain.wording import apart, percent
 
-_FEWEST_COUNT, _COMFORTABLE = 5, 30
+_FEWEST_COUNT, COMFORTABLE = 5, 30
 RARE_CHANCE = 0.001
 """A check of the design speaks only of what chance would give less often than this."""
 
@@ -51,7 +51,7 @@ class MeasuredMetric:
         """Of every case, over the metric, its denominator and, for a unit, its number of rows."""
         own = self.measure.without_covariate
         variables = list(range(len(own.numbers)))
-        variables += [self._position("count", self.metric.column)] if self.by_unit else []
+        variables += [self._position("count", self._column)] if self.by_unit else []
         groups = {key: x.over(variables) for key, x in (self.measured.moments or {}).items()}
         for key, lacking in self.measured.lacking.items():
             groups[key] = groups[key].pooled_with(lacking) if key in groups else lacking
@@ -68,31 +68,29 @@ class MeasuredMetric:
         if self.by_unit and self.measured.moments is not None:
             kept = sum(round(group.n * group.means[-1]) for group in self.outcomes.values())
             account = without_crossed(account, account.rows_included - kept)
-        is_rate = self.metric.success_value is not None and self.is_proportion
+        metric = self.metric
+        is_rate = metric.success_value is not None and self.is_proportion
+        is_rate = is_rate or metric.function == "any" or bool(metric.trials_column)
         return MetricAccount(
-            name=self.metric.label,
-            kind="ratio" if self.metric.denominator_column else "proportion" if is_rate else "mean",
+            name=metric.label,
+            kind="ratio" if metric.denominator_column else "proportion" if is_rate else "mean",
+            cap=self.measure.cap,
             **dict(account),
         )
 
     def vetted(
         self, on_invalid: OnInvalid, glimpse: Glimpse, unit: str | None = None
     ) -> list[Remark]:
-        """The remarks about the metric as a whole, or a refusal to test it.
-
-        `glimpse` is a random sample, which has all of a `unit`'s rows or none.
-        """
+        """`glimpse` is a random sample, which has all of a `unit`'s rows or none."""
         # The labels have been vetted once, for all the metrics.
         census = replace(self.measured.census, spellings={})
         remarks: list[Remark] = [*vet(replace(self.measure, by=None), census, on_invalid)]
         if self.measured.moments is None:
             raise out_of_range()
         if self.measure.success is not None:
-            remarks += self._success_warnings(glimpse[self.metric.column])
-        elif self.outcomes:
-            numbers, labels = [self.metric.column], self.measure.labels
-            cases = Sample(glimpse, 0).by_unit(unit, numbers, labels, "sum") if unit else glimpse
-            remarks += self._extreme_values(cases)
+            remarks += self._success_warnings(glimpse[self._column])
+        elif self.outcomes and not self.metric.trials_column:
+            remarks += self._extreme_values(self._cases(glimpse, unit))
         units = sum(group.n for group in self.outcomes.values()) if self.by_unit else None
         remarks += uneven_missingness(
             self.measured.census.tallies, self.measure.by or "", units=units
@@ -110,8 +108,8 @@ class MeasuredMetric:
 
     def cautions(self, control: Key, treatment: Key) -> Iterator[Remark]:
         keys = control, treatment
-        if min(self._effective_size(self.outcomes[key]) for key in keys) < _COMFORTABLE:
-            text = f"An arm has under {_COMFORTABLE} {self._counted}, so its figures are rough."
+        if min(self._effective_size(self.outcomes[key]) for key in keys) < COMFORTABLE:
+            text = f"An arm has under {COMFORTABLE} {self._counted}, so its figures are rough."
             yield Caveat(text, code="small_counts")
         if self.by_unit and not self.metric.denominator_column:
             yield from self._more_rows_per_unit(*keys)
@@ -123,7 +121,7 @@ class MeasuredMetric:
         """What was measured beforehand differs between the arms by chance alone."""
         if not self.measure.covariate:
             return
-        keys, column = (control, treatment), quoted(self.measure.covariate)
+        keys, column = (control, treatment), quoted(self.metric.covariate_column)
         sizes, gaps = [self.outcomes[key].n for key in keys], [*map(self._gaps, keys)]
         if covariates.chance_of_uneven_gaps(gaps, sizes) < chance:
             shares = [
@@ -141,10 +139,19 @@ class MeasuredMetric:
             effect, is_ratio = self.effect(*keys), bool(self.metric.denominator_column)
             plain = effect_of(*(self.outcomes[key] for key in keys), ratio=is_ratio, cuped=False)
             error = math.hypot(effect.control.error, effect.treatment.error)
-            doubt = f"the covariate {column} differs between the arms, and moves the estimate"
-            yield Caveat(
+            text = (
                 "Its covariate differs between the arms. If the treatment can affect it, the "
-                "estimate is biased: use one from before the experiment.",
+                "estimate is biased: use one from before the experiment."
+            )
+            doubt = f"the covariate {column} differs between the arms, and moves the estimate"
+            if not self.metric.covariate_column:
+                text = (
+                    "The arms already differed before exposure. Check the assignment, and that "
+                    "exposure is logged before the treatment can act."
+                )
+                doubt = f"the arms already differed in {quoted(self.metric.label)} before exposure"
+            yield Caveat(
+                text,
                 doubt=doubt if abs(effect.estimate - plain.estimate) > error else None,
                 code="imbalanced_covariate",
             )
@@ -164,22 +171,35 @@ class MeasuredMetric:
                 code="uneven_rows_per_unit",
             )
 
+    def _cases(self, glimpse: Glimpse, unit: str | None) -> Glimpse:
+        """The sample as it is averaged: with any zeros, and summed by unit."""
+        glimpse = glimpse | {
+            column: [0 if values.is_missing_number(cell) else cell for cell in glimpse[column]]
+            for column in self.metric.zeroed
+        }
+        if not (unit and self.by_unit):
+            return glimpse
+        return Sample(glimpse, 0).by_unit(unit, [self._column], self.measure.labels, "sum")
+
     def _extreme_values(self, glimpse: Glimpse) -> Iterator[Remark]:
         """Outliers and skew of what is averaged: a row's value, or a unit's total."""
-        column, subject = self.metric.column, quoted(self.metric.column)
+        column, is_of_events = self._column, bool(self.metric.table)
+        subject = f"{quoted(self.metric.label)} per unit" if is_of_events else quoted(column)
         need = replace(self.measure.without_covariate, success=None)
         if self.by_unit:
             need, subject = replace(need, numbers=(column,)), f"{subject} per unit"
         variables = list(range(len(need.numbers)))
         groups = {key: group.over(variables) for key, group in self.outcomes.items()}
-        return unreliable_means(need, groups, glimpse, [subject], can_filter=not self.by_unit)
+        # A filter would also drop the rows that lack a value.
+        can_filter = not (self.by_unit or is_of_events or self.metric.zeroed)
+        return unreliable_means(need, groups, glimpse, [subject], can_filter=can_filter)
 
     def _covariate_warnings(self) -> Iterator[str]:
         if gaps := sum(map(self._gaps, self.outcomes)):
             cases = sum(group.n for group in self.outcomes.values())
             yield (
                 f"Its covariate is missing for {gaps:,} of {cases:,} "
-                f"{'units' if self.by_unit else 'rows'}, and was filled in with its mean over the "
+                f"{self._cases_name}, and was filled in with its mean over the "
                 "two arms compared."
             )
         if self.measure.covariate and self.moments and self._has_repeated_units:
@@ -211,11 +231,15 @@ class MeasuredMetric:
 
     @property
     def _counted(self) -> str:
-        return (
-            "successes or failures"
-            if self.is_proportion
-            else f"usable {'units' if self.by_unit else 'rows'}"
-        )
+        return "successes or failures" if self.is_proportion else f"usable {self._cases_name}"
+
+    @property
+    def _cases_name(self) -> str:
+        return "units" if self.by_unit or self.metric.table else "rows"
+
+    @property
+    def _column(self) -> str:
+        return self.measure.numbers[0]
 
     def _success_warnings(self, cells: Sequence[object]) -> Iterator[str]:
         seen = {values.label_of(cell) for cell in cells if not values.is_missing_number(cell)}
@@ -252,11 +276,7 @@ class MeasuredMetric:
 
 def without_crossed(account: RowAccount, rows: int) -> RowAccount:
     """The rows of units that are in several arms count as invalid."""
-    changes = {
-        "invalid_rows_excluded": account.invalid_rows_excluded + rows,
-        "rows_included": account.rows_included - rows,
-    }
-    return account.model_copy(update=changes)
+    return account.moved(rows, "invalid_rows_excluded")
 
 
 def _is_zero_or_one(group: Moments) -> bool:

@@ -1,227 +1,178 @@
-"""From an experiment's measurements to its readout, with the check of its split."""
+"""From what was read of an experiment to its readout, with the check of its split."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 
 from stat_agent_mcp.domain.checks.caveats import Caveat, Remark, assessed
-from stat_agent_mcp.domain.checks.vetting import vet
-from stat_agent_mcp.domain.corrections import benjamini_hochberg, holm
 from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
 from stat_agent_mcp.domain.experiments import assignment, wording
+from stat_agent_mcp.domain.experiments.assignment import Strata
+from stat_agent_mcp.domain.experiments.comparisons import Comparisons
+from stat_agent_mcp.domain.experiments.decisions import decide
 from stat_agent_mcp.domain.experiments.design import Experiment
-from stat_agent_mcp.domain.experiments.effects import Effect
-from stat_agent_mcp.domain.experiments.metrics import RARE_CHANCE, MeasuredMetric
-from stat_agent_mcp.domain.experiments.results import (
-    ArmSize,
-    MetricComparison,
-    NotTested,
-    Readout,
-    SampleRatio,
-    Subject,
-)
+from stat_agent_mcp.domain.experiments.evidence import Comparable, Evidence, Preparation
+from stat_agent_mcp.domain.experiments.metric_arguments import Metric
+from stat_agent_mcp.domain.experiments.metrics import RARE_CHANCE
+from stat_agent_mcp.domain.experiments.results import ArmSize, MetricAccount, Readout, SampleRatio
+from stat_agent_mcp.domain.instants import written
 from stat_agent_mcp.domain.libraries import stats
 from stat_agent_mcp.domain.procedures.designs import shown
-from stat_agent_mcp.domain.selection import Glimpse
-from stat_agent_mcp.domain.summarising.measures import Measurements
-from stat_agent_mcp.domain.summarising.needs import MAX_GROUPS, Summarised, too_many_groups
-from stat_agent_mcp.domain.summarising.summaries import Counts, Key
+from stat_agent_mcp.domain.summarising.needs import MAX_GROUPS, too_many_groups
+from stat_agent_mcp.domain.summarising.summaries import Counts
 from stat_agent_mcp.domain.values import Label, label_of, label_order, listed, quoted
 from stat_agent_mcp.domain.wire.results import ToolCall
 
 MAX_COMPARISONS = 3000
-
-_METHODS = {"holm": holm, "benjamini_hochberg": benjamini_hochberg}
-
-Read = Summarised[Measurements]
+_SUGGESTED_CAP = 0.99
 
 
-def readout(
-    experiment: Experiment,
-    whole: Read,
-    segments: Read | None,
-    glimpse: Glimpse,
-    remarks: Iterable[Remark] = (),
-    call: ToolCall | None = None,
+def read_out(
+    experiment: Experiment, evidence: Evidence, remarks: Iterable[Remark], call: ToolCall
 ) -> Readout:
     """`remarks` are what was noticed of the rows, and `call` is what a better call amends."""
-    arms = arms_of(experiment, list(whole.census.spellings[experiment.grouping_column]))
-    ratio = sample_ratio(arms, whole.summary.sizes, experiment.expected_proportions)
-    metrics = _metrics(experiment, whole, by_segment=False)
-    overall, segmented = _Family(experiment, arms), _Family(experiment, arms)
-    sound = [position for position, metric in enumerate(metrics) if overall.admits(metric, glimpse)]
-    for position in sound:
-        overall.compare(metrics[position], ())
-    overall.require_some()
-    if segments and experiment.segment_column:
-        parts = _metrics(experiment, segments, by_segment=True)
-        for segment, position in product(_segments(experiment, segments, len(arms)), sound):
-            segmented.compare(parts[position], (segment,))
-        segmented.remarks += vet(experiment.need(by_segment=True), segments.census, "error")
-        segmented.remarks += wording.segments(whole.census.account, segments.census.account)
-        segmented.remarks += assignment.uneven_allocation(
-            experiment.segment_column,
-            arms,
-            whole.summary.sizes,
-            segments.summary.sizes,
-            {arm: [x for x in parts if overall.has_tested(x, arm)] for arm in arms},
+    arms, whole = arms_of(experiment, evidence.arms), evidence.whole
+    ratio = sample_ratio(arms, whole.sizes, experiment.expected_proportions)
+    overall, segmented = _compared(experiment, evidence, arms)
+    of_rows = _about_the_rows(experiment, evidence, overall, ratio, list(remarks))
+    of_metrics = [(x, _mended(experiment, x, caveat, overall)) for x, caveat in overall.remarks]
+    decisive = [*of_rows, *(caveat for x, caveat in of_metrics if x.family != "secondary")]
+    doubts = [x.doubt for x in decisive if isinstance(x, Caveat) and x.doubt]
+    comparisons, control = overall.results(), ratio.arms[0]
+    decisions = [
+        decide(
+            experiment,
+            arm.group_value,
+            [x for x in comparisons if x.treatment == arm.group_value],
+            doubts,
+            control.sample_size + arm.sample_size,
         )
-    comparisons, within = overall.comparisons(), segmented.comparisons()
-    rates = {x.metric.label for x in metrics if x.is_proportion}
-    summary = wording.summary(experiment, comparisons, within, overall.not_tested, rates)
-    remarks = list(remarks)
-    are_units = not any(
-        isinstance(x, Caveat) and x.code == "repeated_units" and x.doubt for x in remarks
-    )
-    remarks = [
-        *assignment.allocation(ratio, whole.summary, are_units),
-        *remarks,
-        *overall.remarks,
-        *_covariate_doubts(experiment, overall, metrics),
-        *segmented.remarks,
+        for arm in ratio.arms[1:]
     ]
+    within, heterogeneity = segmented.results(), segmented.heterogeneity()
+    rates = {x.metric.label for x in whole.metrics if x.is_proportion}
+    summary = wording.summary(
+        experiment, comparisons, within, overall.not_tested, rates, heterogeneity, decisions
+    )
+    remarks = [*of_rows, *(caveat for _, caveat in (*of_metrics, *segmented.remarks))]
+    as_of = written(evidence.calendar.as_of) if evidence.calendar else None
     return Readout(
-        **assessed(summary, remarks, call or ToolCall.of("analyze_experiment", experiment)),
-        control_value=shown(arms[0]),
+        **assessed(summary, remarks, call),
+        decisions=decisions,
+        control_value=control.group_value,
         alpha=experiment.alpha,
         correction=experiment.correction,
         sample_ratio=ratio,
-        units_in_several_arms=whole.summary.crossed_units if experiment.unit_column else None,
+        planned_sample_size=experiment.planned_size,
+        as_of=as_of,
+        units_in_several_arms=evidence.crossed_units if experiment.unit_column else None,
+        immature_units=evidence.immature_units,
         comparisons=comparisons,
         segment_comparisons=within,
+        heterogeneity=heterogeneity if evidence.by_segment else None,
         not_tested=[*overall.not_tested, *segmented.not_tested],
-        metrics=[metric.account() for metric in metrics],
+        metrics=[_account(x, evidence.prepared[x.metric.label]) for x in whole.metrics],
         assumptions=wording.assumptions(experiment),
     )
 
 
-@dataclass
-class _Family:
-    """Comparisons whose p-values are adjusted together."""
+def _compared(
+    experiment: Experiment, evidence: Evidence, arms: Sequence[Label]
+) -> tuple[Comparisons, Comparisons]:
+    overall, segmented = Comparisons(experiment, arms), Comparisons(experiment, arms)
+    metrics, prepared = evidence.whole.metrics, evidence.prepared
+    sound = [at for at, x in enumerate(metrics) if overall.admits(x, prepared[x.metric.label])]
+    for at in sound:
+        overall.compare(metrics[at], ())
+    overall.require_some()
+    adjusted = (x for x in metrics if x.metric.covariate_column or _has_past(experiment, x.metric))
+    pairs = [
+        (x, y) for x, y in product(adjusted, arms[1:]) if overall.has_tested(x.metric.label, y)
+    ]
+    for metric, treatment in pairs:
+        chance = RARE_CHANCE / len(pairs)
+        overall.warn(metric, metric.covariate_doubts((arms[0],), (treatment,), chance))
+    if parts := evidence.by_segment:
+        for segment, at in product(_segments(experiment, parts.sizes, len(arms)), sound):
+            segmented.compare(parts.metrics[at], (segment,))
+    return overall, segmented
 
-    experiment: Experiment
-    arms: Sequence[Label]
-    effects: list[tuple[Subject, Effect]] = field(default_factory=list)
-    not_tested: list[NotTested] = field(default_factory=list)
-    remarks: list[Remark] = field(default_factory=list)
 
-    def admits(self, metric: MeasuredMetric, glimpse: Glimpse) -> bool:
-        try:
-            self._warn(
-                metric,
-                metric.vetted(self.experiment.on_invalid, glimpse, self.experiment.unit_column),
+def _has_past(experiment: Experiment, metric: Metric) -> bool:
+    return bool(experiment.pre_period_days and metric.function)
+
+
+def _about_the_rows(
+    experiment: Experiment,
+    evidence: Evidence,
+    overall: Comparisons,
+    ratio: SampleRatio,
+    remarks: Sequence[Remark],
+) -> list[Remark]:
+    are_units = not any(
+        isinstance(x, Caveat) and x.code == "repeated_units" and x.doubt for x in remarks
+    )
+
+    def uneven() -> Iterator[Caveat]:
+        arms, sizes, tested = overall.arms, evidence.whole.sizes, overall.has_tested
+        if evidence.by_segment and experiment.segment_column:
+            strata = Strata.of_column(experiment.segment_column)
+            yield from assignment.uneven_allocation(
+                strata, arms, sizes, evidence.by_segment, tested
             )
-        except StatError as error:
-            self._refuse(Subject(metric=metric.metric.label), error)
-            return False
-        return True
+        if evidence.by_period and evidence.calendar:
+            strata = Strata.of_periods(evidence.calendar)
+            yield from assignment.uneven_allocation(strata, arms, sizes, evidence.by_period, tested)
 
-    def compare(self, metric: MeasuredMetric, segment: Key) -> None:
-        control, *treatments = ((arm, *segment) for arm in self.arms)
-        for treatment in treatments:
-            subject = Subject(
-                metric=metric.metric.label,
-                treatment=shown(treatment[0]),
-                segment=shown(segment[0]) if segment else None,
-            )
-            try:
-                self.effects.append((subject, metric.effect(control, treatment)))
-            except StatError as error:
-                self._refuse(subject, error)
-            else:
-                self._warn(metric, metric.cautions(control, treatment), in_segment=bool(segment))
+    split = assignment.allocation(ratio, evidence, are_units, evidence.immature_units or 0)
+    return [*split, *remarks, *uneven()]
 
-    def has_tested(self, metric: MeasuredMetric, treatment: Label) -> bool:
-        subject = Subject(metric=metric.metric.label, treatment=shown(treatment))
-        return any(tested == subject for tested, _ in self.effects)
 
-    def require_some(self) -> None:
-        if not self.effects:
-            reasons = {f"Metric {quoted(x.metric)}: {x.reason}": None for x in self.not_tested}
-            message = f"No metric can be tested. {' '.join(list(reasons)[:5])}"
-            raise StatError(Code(self.not_tested[0].code), message)
-
-    def comparisons(self) -> list[MetricComparison]:
-        alpha, method = self.experiment.alpha, _METHODS.get(self.experiment.correction)
-        raw = [effect.p_value for _, effect in self.effects]
-        adjusted = method(raw) if method else raw
-        return [
-            MetricComparison(
-                **dict(subject),
-                control_mean=effect.control.mean,
-                treatment_mean=effect.treatment.mean,
-                control_size=effect.control.n,
-                treatment_size=effect.treatment.n,
-                estimate=effect.estimate,
-                confidence_interval=effect.interval(alpha),
-                relative_lift=effect.lift,
-                relative_confidence_interval=effect.lift_interval(alpha),
-                p_value=p_value,
-                adjusted_p_value=corrected,
-                significant=bool(corrected < alpha),
-                variance_reduction=effect.variance_reduction,
-            )
-            for (subject, effect), p_value, corrected in zip(
-                self.effects, raw, adjusted, strict=True
-            )
+def _mended(experiment: Experiment, metric: Metric, caveat: Caveat, overall: Comparisons) -> Caveat:
+    """With the change to the metrics that mends it, if there is one."""
+    at_fault = [x for x, own in overall.remarks if own.code == caveat.code and own.doubt]
+    if caveat.code == "missing_covariate":
+        gappy = {x.covariate_column for x in at_fault}
+        changed = [x for x in experiment.metrics if x.covariate_column in gappy]
+        update: dict[str, object] = {"covariate_column": None}
+    elif caveat.code == "outliers" and caveat.doubt and metric.table and not metric.cap_quantile:
+        changed, update = at_fault, {"cap_quantile": _SUGGESTED_CAP}
+    elif caveat.code == "repeated_units" and metric.trials_column:
+        ratios = [
+            x.model_copy(update={"trials_column": None, "denominator_column": x.trials_column})
+            for x in experiment.metrics
         ]
-
-    def _warn(
-        self, metric: MeasuredMetric, remarks: Iterable[Remark], in_segment: bool = False
-    ) -> None:
-        subject = f"Metric {quoted(metric.metric.label)}{', in a segment' if in_segment else ''}"
-        self.remarks += [(Caveat(x) if isinstance(x, str) else x).about(subject) for x in remarks]
-
-    def _refuse(self, subject: Subject, error: StatError) -> None:
-        self.not_tested.append(NotTested(**dict(subject), code=error.code, reason=error.message))
+        return _with_metrics(caveat, ratios)
+    else:
+        return caveat
+    metrics = (x.model_copy(update=update) if x in changed else x for x in experiment.metrics)
+    return _with_metrics(caveat, metrics)
 
 
-def _covariate_doubts(
-    experiment: Experiment, overall: _Family, metrics: Sequence[MeasuredMetric]
-) -> list[Caveat]:
-    control, *treatments = overall.arms
-    adjusted = [metric for metric in metrics if metric.measure.covariate]
-    pairs = [pair for pair in product(adjusted, treatments) if overall.has_tested(*pair)]
-    found = [
-        (metric.metric, caveat.about(f"Metric {quoted(metric.metric.label)}"))
-        for metric, treatment in pairs
-        for caveat in metric.covariate_doubts((control,), (treatment,), RARE_CHANCE / len(pairs))
-    ]
-    # Whether an imbalanced covariate is from before the experiment, only the user can know.
-    gappy = {x.covariate_column for x, caveat in found if caveat.code == "missing_covariate"}
-    unadjusted = [
-        x.model_dump(
-            exclude_none=True, exclude={"covariate_column"} if x.covariate_column in gappy else None
-        )
-        for x in experiment.metrics
-    ]
-    return [
-        replace(x, changes={"metrics": unadjusted}) if x.code == "missing_covariate" else x
-        for _, x in found
-    ]
+def _with_metrics(caveat: Caveat, metrics: Iterable[Metric]) -> Caveat:
+    return replace(caveat, changes={"metrics": [x.model_dump(exclude_none=True) for x in metrics]})
 
 
-def _metrics(experiment: Experiment, read: Read, *, by_segment: bool) -> list[MeasuredMetric]:
-    parts = experiment.need(by_segment=by_segment).parts
-    return [
-        MeasuredMetric(metric, measure, measured, by_unit=bool(experiment.unit_column))
-        for metric, measure, measured in zip(
-            experiment.metrics, parts, read.summary.measured, strict=True
-        )
-    ]
+def _account(metric: Comparable, prepared: Preparation) -> MetricAccount:
+    rows = dict(prepared.rows) if prepared.rows else {}
+    return metric.account().model_copy(update={**rows, "events": prepared.events})
 
 
-def _segments(experiment: Experiment, read: Read, arms: int) -> list[Label]:
-    found = sorted({key[1] for key in read.summary.sizes}, key=label_order)
+def _segments(experiment: Experiment, sizes: Counts, arms: int) -> list[Label]:
+    found = sorted({key[1] for key in sizes}, key=label_order)
+    require_few_segments(experiment, len(found), arms)
+    return found
+
+
+def require_few_segments(experiment: Experiment, segments: int, arms: int) -> None:
     advice = "Choose a coarser segment_column, or fewer metrics."
-    if len(found) > MAX_GROUPS:
-        raise too_many_groups(experiment.segment_column or "", len(found), advice)
-    if (count := len(found) * len(experiment.metrics) * (arms - 1)) > MAX_COMPARISONS:
+    if segments > MAX_GROUPS:
+        raise too_many_groups(experiment.segment_column or "", segments, advice)
+    if (count := segments * len(experiment.metrics) * (arms - 1)) > MAX_COMPARISONS:
         raise StatError(
             Code.TOO_MANY_GROUPS,
             f"That makes {count:,} comparisons, and the limit is {MAX_COMPARISONS:,}. {advice}",
         )
-    return found
 
 
 def arms_of(experiment: Experiment, found: Sequence[Label]) -> list[Label]:

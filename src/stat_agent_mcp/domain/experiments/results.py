@@ -46,6 +46,22 @@ class MetricComparison(Subject):
     adjusted_p_value: float
     significant: bool
     variance_reduction: Sparse[float] = None
+    chance_to_win: Sparse[float] = None
+    expected_loss: Sparse[float] = None
+
+
+class Heterogeneity(Subject):
+    """Whether the effect differs between the segments."""
+
+    p_value: float
+    adjusted_p_value: float
+    significant: bool
+
+
+class Decision(Model):
+    treatment: Scalar
+    verdict: Literal["invalid", "do_not_ship", "ship", "keep_running", "inconclusive"]
+    reason: str
 
 
 class NotTested(Subject):
@@ -55,22 +71,44 @@ class NotTested(Subject):
 
 class MetricName(Model):
     name: str
-    kind: Literal["mean", "proportion", "ratio"]
+    kind: Literal["mean", "proportion", "ratio", "quantile"]
+
+
+class EventAccount(Model):
+    """An event falls in the first class that fits, and they add up to those examined."""
+
+    table_name: str
+    examined: int
+    filtered_out: int
+    without_time: int
+    of_unknown_units: int
+    of_excluded_units: int
+    before_exposure: int
+    outside_window: int
+    without_value: int
+    used: int
 
 
 class MetricAccount(RowAccount, MetricName):
-    pass
+    cap: Sparse[float] = None
+    events: Sparse[EventAccount] = None
 
 
 class Readout(Model):
     summary: str
+    decisions: list[Decision] = []
     control_value: Scalar
     alpha: float
     correction: str
     sample_ratio: SampleRatio
+    planned_sample_size: Sparse[int] = None
+    """Set in a sequential readout."""
+    as_of: Sparse[str] = None
     units_in_several_arms: Sparse[int] = None
+    immature_units: Sparse[int] = None
     comparisons: list[MetricComparison]
     segment_comparisons: list[MetricComparison]
+    heterogeneity: Sparse[list[Heterogeneity]] = None
     not_tested: list[NotTested]
     metrics: list[MetricAccount]
     warnings: list[str]

@@ -59,6 +59,11 @@ class RowAccount(Model):
             raise ValueError("every examined row must fall in exactly one class")
         return self
 
+    def moved(self, rows: int, to: str) -> Self:
+        """With so many of the included rows in another class."""
+        changes = {to: getattr(self, to) + rows, "rows_included": self.rows_included - rows}
+        return self.model_copy(update=changes)
+
     @property
     def includes_every_row(self) -> bool:
         return self.rows_included == self.rows_examined
@@ -107,6 +112,11 @@ class Census:
         """Adds, as null rows, those that were set aside before the read for lacking a unit."""
         more = {x: getattr(self.account, x) + rows for x in ("rows_examined", "null_rows_excluded")}
         return replace(self, account=self.account.model_copy(update=more))
+
+    def including_only(self, rows: int) -> Self:
+        """The other included rows are of units in several groups, and count as invalid."""
+        others = self.account.rows_included - rows
+        return replace(self, account=self.account.moved(others, "invalid_rows_excluded"))
 
     def require_unchanged(self, rows_seen: float) -> None:
         """A later statement must count the very rows that this read included."""

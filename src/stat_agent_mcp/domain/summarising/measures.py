@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, Self
 from stat_agent_mcp.domain.summarising.accounting import Census, RowAccount, Tally
 from stat_agent_mcp.domain.summarising.needs import MomentsOf, Need
 from stat_agent_mcp.domain.summarising.summaries import Counts, GroupedMoments
+from stat_agent_mcp.domain.summarising.terms import Capped, Term
 from stat_agent_mcp.domain.values import Label
 
 
@@ -25,8 +26,15 @@ class Measure(MomentsOf):
     """The label that makes the first number 1 rather than 0, where it is an indicator."""
     covariate: str | None = None
     """The last of the numbers, if there is one. A row is included even if it lacks this."""
+    cap: float | None = None
+    """The most that the first number counts for: in a row, or in a unit's total."""
 
     takes = ()
+
+    @property
+    def variables(self) -> tuple[Term, ...]:
+        first, *others = super().variables
+        return first if self.cap is None else Capped(first, self.cap), *others
 
     def success_of(self, column: str) -> Label | None:
         return self.success if column == self.numbers[0] else None

@@ -40,6 +40,8 @@ class Need(Generic[S_co]):
     numbers: tuple[str, ...] = ()
     times: tuple[str, ...] = ()
     """Those of `numbers` that hold dates, which are read by `timeline.number_of_time`."""
+    zeroed: tuple[str, ...] = ()
+    """Numeric columns in which a missing cell is read as 0."""
     by: str | None = None
     groups: tuple[Label, ...] | None = None
     """The groups to keep, where not all of them."""

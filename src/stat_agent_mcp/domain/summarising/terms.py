@@ -66,4 +66,13 @@ class RoundedDifference:
         return rounded
 
 
-Term = Number | Constant | Difference | Product | RoundedDifference
+@dataclass(frozen=True)
+class Capped:
+    term: Term
+    cap: float
+
+    def evaluate(self, numbers: Mapping[str, Array]) -> Array:
+        return np.minimum(self.term.evaluate(numbers), self.cap)
+
+
+Term = Number | Constant | Difference | Product | RoundedDifference | Capped

@@ -49,6 +49,10 @@ class Trace(RowAccount):
     extraction: Extraction
     receipt: Receipt
 
+    @property
+    def unselected_cause(self) -> str:
+        return "in other groups"
+
 
 class PValue(NamedTuple):
     label: str

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from stat_agent_mcp.adapters.sql.cells import capped
 from stat_agent_mcp.adapters.sql.census import CensusAggregates
 from stat_agent_mcp.adapters.sql.scan import NumberInputs, Scan, Scanner
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
@@ -210,6 +211,9 @@ class _UnitRollup:
             return _ROLLUPS[function].format(name)
 
         rollups = {rollup: rolled(*rollup) for rollup in measure.rollups}
+        if measure.cap is not None:
+            total = measure.rollups[0]
+            rollups[total] = capped(rollups[total], measure.cap)
         if not has_gaps:
             return [tuple(map(self._named, rollups.values()))]
         for rollup in (x for x in rollups if x.column == covariate):

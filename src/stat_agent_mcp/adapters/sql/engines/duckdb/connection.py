@@ -29,7 +29,7 @@ from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import StatError, connection_failure
 from stat_agent_mcp.domain.limits import EngineLimits
 from stat_agent_mcp.domain.queries import CostlyStep, Query, QueryPlan, unsafe
-from stat_agent_mcp.domain.tables import Column
+from stat_agent_mcp.domain.tables import Column, Table
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -83,6 +83,7 @@ class DuckDbSession(Session):
     def __init__(self, connection: Connection, deadline: Deadline) -> None:
         super().__init__(deadline)
         self.connection = connection
+        self._kept: dict[str, str] = {}
 
     def version(self) -> str:
         return duckdb.__version__
@@ -94,6 +95,21 @@ class DuckDbSession(Session):
                 yield from batch
         except duckdb.OutOfMemoryException as error:  # The snapshot can go on to a smaller read.
             raise _over_limit(error) from error
+
+    def kept(self, statement: str) -> str:
+        """A temporary table is the connection's own, and never lies in the user's database."""
+        if statement not in self._kept:
+            name = self.dialect.quote(f"(kept rows {len(self._kept)})")
+            list(self.run(f"CREATE TEMPORARY TABLE {name} AS {statement}"))
+            self._kept[statement] = name
+        return f"SELECT * FROM {self._kept[statement]}"
+
+    def scatter(self, table: Table, relation: Relation, values: Sequence[str], share: float) -> str:
+        """A roll-up's rows come in no fixed order, so they are drawn by their key."""
+        if not (table.query and table.primary_key):
+            return super().scatter(table, relation, values, share)
+        key = ", ".join(map(self.dialect.quote, table.primary_key))
+        return relation.where(f"hash({key}) < {int(share * 2**64)}::UBIGINT").select(values)
 
     def running_totals(
         self, statement: str, by: str, totals: Mapping[str, str], peers: Mapping[str, str] = {}

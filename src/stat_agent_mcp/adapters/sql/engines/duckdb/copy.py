@@ -1,7 +1,7 @@
-"""A columnar copy of another engine's table."""
+"""Columnar copies of another engine's tables."""
 
 import glob
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -21,10 +21,10 @@ from stat_agent_mcp.domain.tables import Column, Table, TableEntry
 
 @contextmanager
 def open_copy(
-    name: str, parts: Sequence[Path], deadline: Deadline, limits: EngineLimits | None = None
+    parts: Mapping[str, Sequence[Path]], deadline: Deadline, limits: EngineLimits | None = None
 ) -> Iterator["CopySession"]:
     with closing(shared_instance(limits).cursor()) as cursor:
-        yield CopySession(cursor, deadline, name, parts)
+        yield CopySession(cursor, deadline, parts)
 
 
 class CopySession(DuckDbSession):
@@ -33,21 +33,24 @@ class CopySession(DuckDbSession):
     dialect = ParquetDialect()
 
     def __init__(
-        self, connection: Connection, deadline: Deadline, name: str, parts: Sequence[Path]
+        self, connection: Connection, deadline: Deadline, parts: Mapping[str, Sequence[Path]]
     ) -> None:
         super().__init__(connection, deadline)
+        self._tables = {name: self._view(name, own) for name, own in parts.items()}
+
+    def _view(self, name: str, parts: Sequence[Path]) -> Table:
         paths = ", ".join(path_literal(glob.escape(str(path))) for path in parts)
-        with explained(deadline):
-            rows = connection.sql(f"FROM read_parquet([{paths}], hive_partitioning = false)")
-            connection.register(name, rows)
+        with explained(self.deadline):
+            rows = self.connection.sql(f"FROM read_parquet([{paths}], hive_partitioning = false)")
+            self.connection.register(name, rows)
         types = zip(rows.columns, map(str, rows.types), strict=True)
-        self._table = Table(name, tuple(Column(x, kind, kind_of(kind)) for x, kind in types))
+        return Table(name, tuple(Column(x, kind, kind_of(kind)) for x, kind in types))
 
     def tables(self) -> list[TableEntry]:
-        return [TableEntry(name=self._table.name, table_type="table")]
+        return [TableEntry(name=name, table_type="table") for name in self._tables]
 
     def describe(self, name: str) -> Table:
-        return self._table
+        return self._tables[name]
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> Iterator[Record]:
         with explained(self.deadline):

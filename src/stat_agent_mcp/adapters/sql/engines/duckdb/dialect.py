@@ -47,6 +47,9 @@ class DuckDbDialect(TypedDialect):
         moment = f"TRY_CAST({time} || ':00' AS TIMESTAMP) - to_minutes(CAST({minutes} AS BIGINT))"
         return f"strftime({moment}, '%Y-%m-%d %H:%M')"
 
+    def instant(self, moment: str) -> str:
+        return f"epoch_us({moment})"
+
     def trimmed(self, text: str) -> str:
         return f"trim({text}, {bound(PADDING)})"
 

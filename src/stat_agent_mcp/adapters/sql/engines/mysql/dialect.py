@@ -25,6 +25,7 @@ class MySqlDialect(TypedDialect):
     quote_mark = "`"
     optimization_fence = f"LIMIT {2**63}"
     single_precision = "float"
+    timestamp = "DATETIME(6)"
     text_hash = bytes_hash = "sha2({}, 256)"
 
     def __init__(self, *, is_mariadb: bool) -> None:
@@ -58,6 +59,15 @@ class MySqlDialect(TypedDialect):
     def identity(self, value: str, column: Column) -> str:
         return self.shortened(value, column, _SORTED)
 
+    def join_key(self, identity: str, column: Column) -> str:
+        """TEXT gets no automatic index, so a join would compare every pair of rows."""
+        if column.kind is not Kind.TEXT:
+            return identity
+        longest = _SORTED.characters + 64  # With its hash.
+        return (
+            f"(CAST({identity} AS CHAR({longest}) CHARACTER SET utf8mb4) COLLATE {self._collation})"
+        )
+
     def is_nan(self, double: str) -> str:
         return FALSE
 
@@ -86,6 +96,9 @@ class MySqlDialect(TypedDialect):
     def minutes_before(self, time: str, minutes: str) -> str:
         moment = f"CAST({time} AS DATETIME) - INTERVAL {minutes} MINUTE"
         return f"date_format({moment}, '%Y-%m-%d %H:%i')"
+
+    def instant(self, moment: str) -> str:
+        return f"timestampdiff(MICROSECOND, '1970-01-01', {moment})"
 
     def trimmed(self, text: str) -> str:
         return f"regexp_replace({text}, {bound(f'^[{PADDING}]+|[{PADDING}]+$')}, '')"

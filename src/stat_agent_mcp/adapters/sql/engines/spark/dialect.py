@@ -24,6 +24,7 @@ _KINDS = {
 class SparkDialect(TypedDialect):
     quote_mark = "`"
     single_precision = "float"
+    timestamp = "TIMESTAMP_NTZ"
     text_hash = bytes_hash = "sha2({}, 256)"
 
     def placeholder(self, position: int, value: object) -> str:
@@ -58,6 +59,10 @@ class SparkDialect(TypedDialect):
     def minutes_before(self, time: str, minutes: str) -> str:
         ahead = f"make_dt_interval(0, 0, CAST({minutes} AS INT))"
         return f"substr(CAST(try_cast({time} AS TIMESTAMP_NTZ) - {ahead} AS STRING), 1, 16)"
+
+    def instant(self, moment: str) -> str:
+        epoch = "TIMESTAMP_NTZ '1970-01-01 00:00:00'"
+        return f"timestampdiff(MICROSECOND, {epoch}, CAST({moment} AS TIMESTAMP_NTZ))"
 
     def trimmed(self, text: str) -> str:
         return f"btrim({text}, {bound(PADDING)})"

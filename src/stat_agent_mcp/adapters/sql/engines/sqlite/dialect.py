@@ -6,11 +6,12 @@ import re
 from stat_agent_mcp.adapters.sql.dialect import Dialect, Storage
 from stat_agent_mcp.adapters.sql.long_cells import Cut, sized
 from stat_agent_mcp.adapters.sql.statements import CLOSE, OPEN, all_of, any_of, bound, when
+from stat_agent_mcp.domain.instants import instant_of
 from stat_agent_mcp.domain.tables import Column, Kind
 from stat_agent_mcp.domain.timeline import PART_SECONDS
 from stat_agent_mcp.domain.values import PADDING
 
-SHORTEN = "stat_mcp_shorten"
+SHORTEN, INSTANT = "stat_mcp_shorten", "stat_mcp_instant"
 _PADDING = f"char({', '.join(str(ord(character)) for character in PADDING)})"
 _KINDS = {
     r"BOOL(EAN)?": Kind.BOOLEAN,
@@ -86,6 +87,13 @@ class SqliteDialect(Dialect):
     def number_of_time(self, text: str, any_form: str) -> str:
         return when(_is_usual_time(text), _number_of_usual_time(text), any_form)
 
+    def instant_of_text(self, text: str, padded: str) -> str:
+        """Padding in SQL takes several times as long as a call to Python."""
+        forms = f"replace(rtrim({text}, 'Z'), 'T', ' '), {text} || ' 00:00:00'"
+        is_usual = f"datetime({text}, '+0 days') IN ({forms}) AND {text} >= '0001'"
+        otherwise = f"{INSTANT}(CAST({text} AS BLOB))"
+        return when(is_usual, f"strftime('%s', {text}) * 1000000", otherwise)
+
     def is_offset_time(self, text: str) -> str:
         """There are no regular expressions, so each part is checked by itself."""
         minute, offset = f"replace(substr({text}, 1, 16), 'T', ' ')", self.offset_of(text)
@@ -120,6 +128,11 @@ def shorten(encoding: str, cell: bytes, kind: str, characters: int) -> str | byt
         cell = cell.decode(encoding, errors="replace").encode()
     start = cell[: 4 * characters].decode(errors="replace")[:characters]
     return start + hashlib.sha256(cell).hexdigest()
+
+
+def instant(encoding: str, text: bytes | None) -> int | None:
+    """SQLite calls this as `INSTANT`. It takes bytes, since text that is broken would fail."""
+    return instant_of((text or b"").decode(encoding, errors="replace"))
 
 
 def is_broken_text(value: object) -> bool:

@@ -14,8 +14,10 @@ from typing import Any
 from stat_agent_mcp.adapters.sql.engines.sqlite import indexes
 from stat_agent_mcp.adapters.sql.engines.sqlite.copying import SqliteCopier
 from stat_agent_mcp.adapters.sql.engines.sqlite.dialect import (
+    INSTANT,
     SHORTEN,
     SqliteDialect,
+    instant,
     is_broken_text,
     kind_of,
     shorten,
@@ -77,6 +79,7 @@ class SqliteSession(Session):
         self._is_utf8 = encoding == "UTF-8"
         for connection in connections:
             connection.create_function(SHORTEN, 3, partial(shorten, encoding), deterministic=True)
+            connection.create_function(INSTANT, 1, partial(instant, encoding), deterministic=True)
 
     def version(self) -> str:
         return sqlite3.sqlite_version
