@@ -19,12 +19,16 @@ from stat_agent_mcp.domain.values import listed, quoted
 from stat_agent_mcp.domain.wire.models import Model
 from stat_agent_mcp.settings import Settings
 from stat_agent_mcp.use_cases.analyze_experiment import ExperimentResult
+from stat_agent_mcp.use_cases.analyze_retention import RetentionResult
+from stat_agent_mcp.use_cases.analyze_series import SeriesResult
+from stat_agent_mcp.use_cases.explain_change import ChangeResult
 from stat_agent_mcp.use_cases.fit_model import FittedModel
 from stat_agent_mcp.use_cases.list_tables import TableList
 from stat_agent_mcp.use_cases.plan_experiment import ExperimentPlan
 from stat_agent_mcp.use_cases.plot import PlotResult
 from stat_agent_mcp.use_cases.profile_table import TableProfile
 from stat_agent_mcp.use_cases.run_test import TestResult
+from stat_agent_mcp.use_cases.summarize_table import TableSummary
 
 _DEFAULTS = {"toolsets": "core,analysis", "transport": "stdio"}
 
@@ -62,6 +66,18 @@ class DataSource:
 
     def plot(self, kind: str, **arguments: Any) -> PlotResult:
         return cast(PlotResult, self.call("plot", kind=kind, **arguments))
+
+    def summarize_table(self, **arguments: Any) -> TableSummary:
+        return cast(TableSummary, self.call("summarize_table", **arguments))
+
+    def explain_change(self, function: str, **arguments: Any) -> ChangeResult:
+        return cast(ChangeResult, self.call("explain_change", function=function, **arguments))
+
+    def analyze_series(self, question: str, **arguments: Any) -> SeriesResult:
+        return cast(SeriesResult, self.call("analyze_series", question=question, **arguments))
+
+    def analyze_retention(self, **arguments: Any) -> RetentionResult:
+        return cast(RetentionResult, self.call("analyze_retention", **arguments))
 
     def _lacks_table(self, name: str, given: Mapping[str, object]) -> bool:
         tool = self._toolbox.tools.get(name)

@@ -170,6 +170,12 @@ class Source(containers.DeclarativeContainer):
         ),
         plan_experiment=use_case("plan_experiment:PlanExperiment", repository, select_rows),
         fit_model=use_case("fit_model:FitModel", repository, select_rows, charts),
+        summarize_table=use_case("summarize_table:SummarizeTable", repository, select_rows, charts),
+        explain_change=use_case("explain_change:ExplainChange", repository, select_rows, charts),
+        analyze_series=use_case("analyze_series:AnalyzeSeries", repository, select_rows, charts),
+        analyze_retention=use_case(
+            "analyze_retention:AnalyzeRetention", repository, select_rows, charts
+        ),
         plot=use_case("plot:Plot", repository, select_rows, charts),
         load_data=use_case("load_data:LoadData", repository, loaded_files),
         preview_rows=use_case("preview_rows:PreviewRows", repository, select_rows),

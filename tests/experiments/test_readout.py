@@ -10,7 +10,7 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from stat_agent_mcp.adapters.demo import TRUE_PURCHASE_LIFT, TRUE_REVENUE_LIFTS
+from stat_agent_mcp.adapters.demo_tables import TRUE_PURCHASE_LIFT, TRUE_REVENUE_LIFTS
 from stat_agent_mcp.adapters.scripts.writer import write_script
 from stat_agent_mcp.container import build_container
 from stat_agent_mcp.domain import journal

@@ -15,9 +15,13 @@ from stat_agent_mcp.adapters import rows as from_rows
 from stat_agent_mcp.adapters.sql import summaries as in_engine
 from stat_agent_mcp.domain.filters import Filter
 from stat_agent_mcp.domain.fingerprints import summary_fingerprint
+from stat_agent_mcp.domain.instants import DAY
 from stat_agent_mcp.domain.regression.needs import DistinctRowsOf, LevelCountOf, Revisit
 from stat_agent_mcp.domain.summarising import distributions, needs
+from stat_agent_mcp.domain.summarising.accounting import RowAccount
+from stat_agent_mcp.domain.summarising.axes import AlongAxis, Edges, Groups, Steps
 from stat_agent_mcp.domain.summarising.cohorts import EventKind, LogCensusOf
+from stat_agent_mcp.domain.summarising.lifetimes import ActivityOf, CurvesOf, Durations, Spells
 from stat_agent_mcp.domain.summarising.measures import Measure, Measured, MeasuresOf
 from stat_agent_mcp.domain.summarising.order_statistics import (
     DeviationsOf,
@@ -27,6 +31,7 @@ from stat_agent_mcp.domain.summarising.order_statistics import (
 from stat_agent_mcp.domain.summarising.profiles import ProfileOf
 from stat_agent_mcp.domain.summarising.summaries import Moments
 from stat_agent_mcp.domain.summarising.survival import SurvivalOf
+from stat_agent_mcp.domain.summarising.tabulation import Quantity, TabulationOf
 from stat_agent_mcp.domain.summarising.terms import Constant, Difference, Number, RoundedDifference
 from stat_agent_mcp.domain.summarising.totals import TotalsOf
 from stat_agent_mcp.domain.summarising.unit_quantiles import CapOf, QuantileSpreadOf, UnitQuantile
@@ -84,6 +89,38 @@ NEEDS = {
         time="t",
         numbers=("y",),
         kinds=(EventKind(), EventKind(Filter(column="g", op="eq", value=1), ("y",))),
+    ),
+    "tabulation": TabulationOf(
+        categories=("g",),
+        axis=Steps("t", True, 19_722 * DAY, 30 * DAY, 3),
+        count="k",
+        quantities=(
+            Quantity(),
+            Quantity("y", True, quantile=0.4),
+            Quantity("g", counts_distinct=True),
+            Quantity("w", success=1),
+        ),
+    ),
+    "tabulation of units": TabulationOf(
+        categories=("k",),
+        axis=Groups("g", ("a", 1, "A")),
+        unit="t",
+        weight="w",
+        excluded=((("k", None),), (("k", 2), ("g", "a"))),
+        quantities=(Quantity("x", True, quantile=0.5), Quantity("w", True, denominator="k")),
+    ),
+    "tabulation of numbers": TabulationOf(
+        axis=Edges("y", False, (-9.0, 0.5, 9.0, 2e9), (0, None, 1)), quantities=(Quantity("g"),)
+    ),
+    "curves": CurvesOf(
+        axis=Groups("k", (0, 1, 2)), lives=Durations("y", "g", ("a", 1)), count="w", horizons=(1,)
+    ),
+    "curves of spells": CurvesOf(lives=Spells("t", "t", 19_783 * DAY)),
+    "activity": ActivityOf(
+        axis=Steps("t", True, 19_700 * DAY, DAY, 99),
+        unit="k",
+        grouping=Groups("g", (1, "A", "a")),
+        ages=(0, 1, 60),
     ),
     "profile": ProfileOf(categories=("y",), by="g"),
     "quantiles": QuantilesOf(numbers=("y",), by="k", count="w", quantile=0.7),
@@ -173,6 +210,8 @@ def figures(summary, path=()):
     if isinstance(summary, Moments):  # Where the origin lies is each repository's own choice.
         above = summary.means_above(summary.minimum)
         summary = [summary.n, above, summary.comoments, summary.minimum, summary.maximum]
+    elif isinstance(summary, RowAccount):
+        summary = dict(summary)
     elif isinstance(summary, Measured) and summary.complete_rows:
         rest = dataclasses.replace(summary, complete_rows=None)
         summary = [rest, summary.lacking, dict(summary.complete_rows), summary.census.tallies]
@@ -193,7 +232,7 @@ def kinds_of_need():
     modules = pkgutil.walk_packages(domain.__path__, f"{domain.__name__}.")
     defined = (x for module in modules for x in vars(importlib.import_module(module.name)).values())
     kinds = {x for x in defined if isinstance(x, type) and issubclass(x, needs.Need)}
-    return kinds - {needs.Need, Revisit, UnitQuantile}
+    return kinds - {needs.Need, Revisit, UnitQuantile, AlongAxis}
 
 
 @pytest.mark.parametrize("package", [in_engine, from_rows], ids=["sql", "rows"])

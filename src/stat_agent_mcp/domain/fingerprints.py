@@ -16,11 +16,13 @@ from stat_agent_mcp.domain.regression.regressors import DistinctRows
 from stat_agent_mcp.domain.summarising.accounting import RowAccount
 from stat_agent_mcp.domain.summarising.cohorts import LogCensus
 from stat_agent_mcp.domain.summarising.distributions import Box, FencedRange
+from stat_agent_mcp.domain.summarising.lifetimes import Curves
 from stat_agent_mcp.domain.summarising.measures import Measured, Measurements
 from stat_agent_mcp.domain.summarising.order_statistics import Deviations, RankedValues
 from stat_agent_mcp.domain.summarising.profiles import ColumnSummary, Distribution
 from stat_agent_mcp.domain.summarising.summaries import Moments, Products, RankedGroup, Ranks
 from stat_agent_mcp.domain.summarising.survival import Survival
+from stat_agent_mcp.domain.summarising.tabulation import Tabulated, Tabulation
 from stat_agent_mcp.domain.summarising.totals import Totals
 from stat_agent_mcp.domain.summarising.unit_quantiles import QuantileSpread
 from stat_agent_mcp.domain.values import Numeral, label_of
@@ -77,6 +79,10 @@ def _contents(summary: object) -> object:  # noqa: C901 - a case for each kind
         case LogCensus():
             kinds = [[x.events, x.times.numbers, x.times.invalid] for x in summary.kinds]
             return [summary.earliest, summary.latest, kinds]
+        case Tabulation():
+            return [summary.keys, [_tabulated(x) for x in summary.quantities]]
+        case Curves():
+            return summary.survival
         case ColumnSummary():
             return [summary.rows, summary.distinct, summary.whole, summary.groups]
         case Distribution(spread=spread):
@@ -112,6 +118,17 @@ def _measure(measured: Measured) -> object:
     groups = (measured.moments or {}).items()
     moments = {key: _moments(x, rounded(x.minimum), rounded(x.maximum)) for key, x in groups}
     return [measured.census.account, moments]
+
+
+def _tabulated(found: Tabulated) -> object:
+    """Scaled and rounded like moments. The products lose too many digits to be repeatable."""
+    sums = found.sums
+    scale = np.maximum(abs(sums.minimum), abs(sums.maximum)) * sums.cases
+    totals = np.round(math.pi * sums.y / np.where(scale > 0, scale, 1), 9)
+    sizes = [f"{math.pi * x:.8e}" for x in sums.x]
+    quantiles = None if found.quantiles is None else [f"{x:.12e}" for x in found.quantiles[:, 0]]
+    exact = sums.cases, sums.units, sums.minimum, sums.maximum, found.distinct
+    return [found.account, *exact, totals, sizes, quantiles]
 
 
 def _as_json(value: Any) -> object:

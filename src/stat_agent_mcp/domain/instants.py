@@ -18,10 +18,11 @@ _TIME = re.compile(TIME_PATTERN)
 
 
 def instant_of(cell: object) -> int | None:
-    """None for anything but a date, a timestamp or ISO text."""
+    """None for anything but a date, a timestamp or ISO text. A month is its first day."""
     text = cell.isoformat() if isinstance(cell, dt.date) else cell
     if not isinstance(text, str):
         return None
+    text += "-01" if len(text) == len("YYYY-MM") else ""
     found = _TIME.fullmatch(text) or _TIME.fullmatch(padded(text))
     if found is None or found[0] < "0001":
         return None

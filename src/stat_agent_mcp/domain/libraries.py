@@ -35,8 +35,9 @@ def warm_up() -> None:
 if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
-    from scipy import optimize, special, stats
+    from scipy import linalg, optimize, special, stats
     from scipy.stats import contingency
+    from statsmodels.regression import linear_model
     from statsmodels.stats import meta_analysis, multitest, oneway, proportion
 else:
     np = _LazyModule("numpy")
@@ -46,6 +47,8 @@ else:
     multitest = _LazyModule("statsmodels.stats.multitest")
     proportion = _LazyModule("statsmodels.stats.proportion")
     oneway = _LazyModule("statsmodels.stats.oneway")
+    linalg = _LazyModule("scipy.linalg")
+    linear_model = _LazyModule("statsmodels.regression.linear_model")
     optimize = _LazyModule("scipy.optimize")
     special = _LazyModule("scipy.special")
     contingency = _LazyModule("scipy.stats.contingency")

@@ -76,12 +76,14 @@ class Table:
             raise StatError(Code.INCOMPATIBLE_COLUMN_TYPE, column.ambiguity)
         return column
 
-    def columns_named(self, arguments: Iterable[tuple[str, object]]) -> dict[str, str]:
+    def columns_named(
+        self, arguments: Iterable[tuple[str, object]], also: str = ""
+    ) -> dict[str, str]:
         """The catalogue's spelling of each argument that names a column, all of them different."""
         named = {
             argument: self.usable_column(value).name
             for argument, value in arguments
-            if argument.endswith("_column") and isinstance(value, str)
+            if (argument.endswith("_column") or argument == also) and isinstance(value, str)
         }
         require_different(named)
         return named

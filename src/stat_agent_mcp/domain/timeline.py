@@ -91,12 +91,12 @@ def starts(period: Period, first: dt.datetime, last: dt.datetime) -> Iterator[dt
     start: dt.datetime | None = start_of(period, first)
     while start and start <= last:
         yield start
-        start = _following(period, start)
+        start = following(period, start)
 
 
 def edges(period: Period, starts: Sequence[dt.datetime]) -> list[float]:
     """The numbers at which consecutive periods start, and at which the last one ends."""
-    bounds = [*starts, _following(period, starts[-1])]
+    bounds = [*starts, following(period, starts[-1])]
     return [number_of_time(bound) or _END_OF_TIME for bound in bounds]
 
 
@@ -104,7 +104,7 @@ def written(time: dt.datetime, period: Period) -> str:
     return time.isoformat()[: _WRITTEN_LENGTH.get(period, 10)]
 
 
-def _following(period: Period, start: dt.datetime) -> dt.datetime | None:
+def following(period: Period, start: dt.datetime) -> dt.datetime | None:
     with suppress(OverflowError, ValueError):  # The calendar ends with the year 9999.
         if period in _MONTHS:
             return start_of(period, _month(start.year * 12 + start.month - 1 + _MONTHS[period]))

@@ -23,7 +23,7 @@ from stat_agent_mcp.domain.summarising.needs import Need, S, SampleOf, Summarise
 from stat_agent_mcp.domain.tables import Table
 from stat_agent_mcp.domain.values import Label, Scalar, is_missing_number, label_of, listed, quoted
 from stat_agent_mcp.domain.wire.models import Model, parse
-from stat_agent_mcp.domain.wire.results import Analysis, Concern, Trace
+from stat_agent_mcp.domain.wire.results import Analysis, Concern, ToolCall, Trace
 from stat_agent_mcp.ports.repository import Repository, Summaries
 from stat_agent_mcp.use_cases.naming import matched
 from stat_agent_mcp.use_cases.selecting import SelectRows
@@ -222,6 +222,8 @@ def with_tried_calls(
 
     def tried(concern: Concern) -> Concern:
         call = concern.better_call
+        if call and trace and call.tool != trace.receipt.tool:
+            return concern
         for _ in range(_MOST_TRIES):
             if call is None:
                 break
@@ -242,4 +244,27 @@ def with_tried_calls(
     result = analyse(request, deadline)
     if (trace := result.trace()) is None or trace.rows_examined > MOST_ROWS_TO_TRY:
         return result
+    return result.model_copy(update={"concerns": [*map(tried, result.concerns)]})
+
+
+def with_tried_referrals(
+    result: Result, tool: str, others: Mapping[str, Callable[[ToolCall], object]]
+) -> Result:
+    """A call of another tool stays only if that is one of `others`, and it runs."""
+    trace = result.trace()
+
+    def runs(call: ToolCall) -> bool:
+        try:
+            if trace and trace.rows_examined <= MOST_ROWS_TO_TRY:
+                others[call.tool](call)
+        except StatError as error:
+            return error.code is Code.TIMEOUT
+        return True
+
+    def tried(concern: Concern) -> Concern:
+        call = concern.better_call
+        if call is None or call.tool == tool or (call.tool in others and runs(call)):
+            return concern
+        return concern.model_copy(update={"better_call": None})
+
     return result.model_copy(update={"concerns": [*map(tried, result.concerns)]})

@@ -5,6 +5,7 @@ from pydantic import Field
 
 from stat_agent_mcp.domain.checks import diagnostics, missingness
 from stat_agent_mcp.domain.checks.caveats import Remark, assessed
+from stat_agent_mcp.domain.checks.referrals import referred
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.regression.diagnostics import caveats_of
 from stat_agent_mcp.domain.regression.plan import ModelPlan, explanatory_columns
@@ -53,17 +54,17 @@ class FitModel:
             trace = rows.trace("fit_model", plan.arguments(), fitted.read)
             structure = rows.understand(question := plan.question(), fitted.read)
 
-        findings = report(fitted.fit)
+        findings, call = report(fitted.fit), ToolCall.of("fit_model", request)
         chart = forest_of(findings) if request.chart else None
         remarks: list[Remark] = [
             *rows.warnings,
-            *structure,
+            *referred(structure, rows.sample, question, call),
             *missingness.of_predictors(fitted.read.census, rows.sample, question),
             *diagnostics.lax_alpha(request.alpha),
             *caveats_of(fitted.fit),
             *(self.charts.warnings(chart) if chart else []),
         ]
-        assessment = assessed(findings.summary, remarks, ToolCall.of("fit_model", request))
+        assessment = assessed(findings.summary, remarks, call)
         return FittedModel(
             **dict(findings, **assessment),
             **dict(trace),

@@ -15,18 +15,21 @@ from stat_agent_mcp.domain.checks.missingness import uneven_missingness
 from stat_agent_mcp.domain.checks.vetting import OnInvalid
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.limits import Scope
+from stat_agent_mcp.domain.measuring.measures import Measure, success_in
 from stat_agent_mcp.domain.procedures.arguments import OutcomeColumn, all_different
 from stat_agent_mcp.domain.selection import Glimpse, RowArguments
 from stat_agent_mcp.domain.summarising.accounting import RowAccount, require_same_rows
 from stat_agent_mcp.domain.summarising.needs import MAX_GROUPS, CountsOf, Need, S, Summarised
 from stat_agent_mcp.domain.summarising.summaries import Counts
+from stat_agent_mcp.domain.summarising.tabulation import TabulationOf
 from stat_agent_mcp.domain.timeline import Period, has_offsets
-from stat_agent_mcp.domain.values import label_of, quoted
+from stat_agent_mcp.domain.values import is_truth_word, label_of, quoted
 from stat_agent_mcp.domain.wire.models import Many, Model, Name, Probability, Sparse, Value
 from stat_agent_mcp.domain.wire.results import Analysis, Illustrated, PValue, ToolCall, Trace
 from stat_agent_mcp.ports.charts import Charts
 from stat_agent_mcp.ports.repository import Repository, Summaries
 from stat_agent_mcp.use_cases.examining import Examination, examining
+from stat_agent_mcp.use_cases.measuring import Measuring
 from stat_agent_mcp.use_cases.selecting import SelectRows
 
 _USUAL_ALPHA = 0.05
@@ -42,6 +45,9 @@ class PlotRequest(RowArguments):
         "over the time in second_column."
     )
     outcome_column: OutcomeColumn
+    success_value: Value | None = Field(
+        None, description="For means and trend of a yes/no outcome: the value whose share to draw."
+    )
     grouping_column: Name | None = Field(None, description="Draw each of its values separately.")
     group_values: _Groups | None = Field(
         None, description="The groups to draw, in order. Default: all."
@@ -64,7 +70,7 @@ class PlotRequest(RowArguments):
     @model_validator(mode="after")
     def _suits_its_kind(self) -> Self:
         takes = KINDS[self.kind].takes
-        for name in ("second_column", "period", "alpha"):
+        for name in ("second_column", "period", "alpha", "success_value"):
             if getattr(self, name) is not None and name not in takes:
                 raise ValueError(f"A {self.kind} chart takes no {name}; leave it out")
         if "second_column" in takes and self.second_column is None:
@@ -140,6 +146,8 @@ def _count(
     rows.admit(need)
     if groups := rows.naming(request, need.by, "group_values").group_values:
         need = replace(need, groups=tuple(map(label_of, groups)))
+    if "success_value" in KINDS[request.kind].takes:
+        need = _of_a_share(rows, request, need)
     if request.kind != "trend":
         return need, rows.summarise(need)
     tried = []
@@ -153,6 +161,22 @@ def _count(
             return reading, read
         tried.append((reading, read))
     return tried[0]
+
+
+def _of_a_share(rows: Examination[Summaries], request: PlotRequest, need: CountsOf) -> CountsOf:
+    """Where the outcome is a yes or no. One of 0 and 1 is an amount already."""
+    column = request.outcome_column
+    cells, success = rows.glimpse[column], request.success_value
+    if success is None and any(map(is_truth_word, cells)):
+        success = success_in(cells)
+    if success is None:
+        return need
+    measuring = Measuring(rows, request.on_invalid)
+    measure = measuring.resolved(Measure("rate", column, success))
+    measuring.tabulate(
+        TabulationOf(quantities=(measure.quantity,)), [measure]
+    )  # It vets the value.
+    return replace(need, successes=((column, label_of(measure.success_value)),))
 
 
 def _scoped(chart: Chart, cautions: Sequence[str]) -> Chart:

@@ -10,6 +10,7 @@ from pydantic.fields import FieldInfo
 from stat_agent_mcp.domain.checks import diagnostics
 from stat_agent_mcp.domain.checks.caveats import Caveat, assessed
 from stat_agent_mcp.domain.checks.missingness import uneven_missingness
+from stat_agent_mcp.domain.checks.referrals import referred
 from stat_agent_mcp.domain.checks.strays import split_off_strays, stray_group
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import StatError
@@ -128,7 +129,8 @@ class RunTest:
             rows.vet(need, read, test.on_invalid)
             arguments = {"test_id": test.test_id, **test.model_dump(exclude_none=True)}
             trace = rows.trace("run_test", arguments, read)
-            structure = rows.understand(sampling.question_of(test), read)
+            call, question = ToolCall.of("run_test", request), sampling.question_of(test)
+            structure = [*referred(rows.understand(question, read), rows.sample, question, call)]
             with explaining_refusals(structure):
                 finding = sampling.conclude(test, read)
             sample = rows.sample
@@ -147,7 +149,6 @@ class RunTest:
                 *sampling.remarks(test, read, sample, rows.summarise),
                 *_stray_groups(test, read, finding, rows.summarise),
             ]
-        call = ToolCall.of("run_test", request)
         return TestResult(
             **dict(finding) | assessed(sampling.summary(test, finding, read), remarks, call),
             **dict(trace),

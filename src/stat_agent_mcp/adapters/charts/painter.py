@@ -10,7 +10,7 @@ from typing import Any, assert_never
 from matplotlib import font_manager, style
 from matplotlib.figure import Figure
 
-from stat_agent_mcp.adapters.charts import canvas, planes, rows
+from stat_agent_mcp.adapters.charts import bars, canvas, planes, rows
 from stat_agent_mcp.domain.charts import specifications
 from stat_agent_mcp.domain.charts.specifications import Chart
 from stat_agent_mcp.domain.wire.results import Image
@@ -114,5 +114,13 @@ def _figure(chart: Chart) -> Figure:
             return planes.scatter(chart)
         case specifications.Trend():
             return planes.trend(chart)
+        case specifications.Lines():
+            return planes.lines(chart)
+        case specifications.BarChart():
+            return bars.bars(chart)
+        case specifications.Waterfall():
+            return bars.waterfall(chart)
+        case specifications.Triangle():
+            return bars.triangle(chart)
         case _:
             assert_never(chart)

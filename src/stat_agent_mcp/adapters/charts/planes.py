@@ -14,14 +14,28 @@ from matplotlib.ticker import FixedLocator
 
 from stat_agent_mcp.adapters.charts import canvas
 from stat_agent_mcp.adapters.charts.canvas import COLOURS, MARKERS
-from stat_agent_mcp.domain.charts.specifications import Cloud, Histogram, Line, Scatter, Trend
+from stat_agent_mcp.domain.charts.specifications import (
+    Cloud,
+    Histogram,
+    Line,
+    Lines,
+    Path,
+    Scatter,
+    Trend,
+)
 from stat_agent_mcp.domain.summarising.distributions import Point, Range
 
 _HEIGHT = 4.6
 _FILL = 0.95
 _NUDGE = 0.07
 _CROWD = 300
-_FEW_PERIODS = 6
+_FEW_PERIODS, _FEW_MARKS = 6, 40
+_STYLES: dict[str, dict[str, Any]] = {
+    "solid": {},
+    "dashed": {"linestyle": "--", "marker": ""},
+    "steps": {"drawstyle": "steps-post", "marker": ""},
+    "marks": {"linestyle": "", "markersize": 8, "markerfacecolor": "none", "markeredgewidth": 2},
+}
 
 
 def histogram(chart: Histogram) -> Figure:
@@ -64,21 +78,56 @@ def trend(chart: Trend) -> Figure:
         axes.axhline(chart.reference, color="black", linewidth=0.8, zorder=1)
     canvas.show_range(axes, "y", chart.view)
     canvas.number_axis(axes.yaxis, as_percent=chart.as_percent)
+    _time_axis(axes, times)
+    return figure
+
+
+def lines(chart: Lines) -> Figure:
+    figure, axes = _plane(chart)
+    handles = [_path(axes, path, position) for position, path in enumerate(chart.series)]
+    _legend(axes, handles, chart)
+    canvas.number_axis(axes.yaxis, as_percent=chart.as_percent)
+    if chart.event is not None:
+        axes.axvline(_across(chart.event), color=canvas.MUTED, linewidth=1, linestyle=":")
+    _time_axis(axes, [time for path in chart.series for time in path.times])
+    return figure
+
+
+def _path(axes: Axes, path: Path, position: int) -> Line2D:
+    across, look = (
+        [*map(_across, path.times)],
+        _look(position) | {"markersize": 4} | _STYLES[path.style],
+    )
+    if path.style == "solid" and len(across) > _FEW_MARKS:
+        # A value between two gaps has no line, so only it keeps its mark.
+        is_gap = [True, *map(math.isnan, path.values), True]
+        look["markevery"] = [a and b for a, b in zip(is_gap, is_gap[2:], strict=False)]
+    if path.band:
+        step: Any = "post" if path.style == "steps" else None
+        ends = _columns(path.band)
+        axes.fill_between(across, *ends, color=look["color"], alpha=0.15, linewidth=0, step=step)
+    return axes.plot(across, path.values, linewidth=1.5, **look)[0]
+
+
+def _time_axis(axes: Axes, times: Sequence[dt.datetime | float]) -> None:
     if moments := sorted({time for time in times if isinstance(time, dt.datetime)}):
         _date_axis(axes, moments)
     else:
         canvas.number_axis(axes.xaxis, whole=all(float(_across(x)).is_integer() for x in times))
-    return figure
 
 
-def _plane(chart: Scatter | Trend) -> tuple[Figure, Axes]:
+def _legend(axes: Axes, handles: Sequence[Line2D], chart: Scatter | Trend | Lines) -> None:
+    labels = [canvas.wrapped(series.label, 24) for series in chart.series]
+    axes.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def _plane(chart: Scatter | Trend | Lines) -> tuple[Figure, Axes]:
     figure = canvas.sheet(chart, _HEIGHT)
     axes = figure.subplots()
     axes.set(xlabel=canvas.wrapped(chart.x_label, 64), ylabel=canvas.wrapped(chart.y_label, 44))
     axes.grid()
     handles = [Line2D([], [], **_look(position)) for position in range(len(chart.series))]
-    labels = [canvas.wrapped(series.label, 24) for series in chart.series]
-    axes.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1))
+    _legend(axes, handles, chart)
     return figure, axes
 
 

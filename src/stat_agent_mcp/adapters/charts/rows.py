@@ -9,7 +9,13 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from stat_agent_mcp.adapters.charts import canvas
 from stat_agent_mcp.adapters.charts.canvas import COLOURS, MUTED
-from stat_agent_mcp.domain.charts.specifications import BoxPlot, Forest, ForestRow
+from stat_agent_mcp.domain.charts.specifications import (
+    BarChart,
+    BoxPlot,
+    Forest,
+    ForestRow,
+    Waterfall,
+)
 from stat_agent_mcp.domain.summarising.distributions import Box, Range
 from stat_agent_mcp.domain.values import rounded
 
@@ -22,14 +28,14 @@ _FURTHEST = 1e100
 def forest(chart: Forest) -> Figure:
     rows = chart.rows[:MOST_ROWS]
     note = left_out(chart) if len(rows) < len(chart.rows) else ""
-    figure, axes = _labelled(chart, [row.label for row in rows], note)
+    figure, axes = labelled(chart, [row.label for row in rows], note)
     view = _view(chart, rows)
     _scale(axes, chart, view)
     if chart.reference is not None and _is_drawable(chart.reference, chart):
         axes.axvline(chart.reference, color=MUTED, linewidth=1, linestyle="--")
     for place, row in enumerate(rows):
         _estimate(axes, place, row, axes.get_xlim())
-    _right_column(axes, [_in_words(row, chart) for row in rows])
+    right_column(axes, [_in_words(row, chart) for row in rows])
     return figure
 
 
@@ -38,17 +44,17 @@ def left_out(chart: Forest) -> str:
 
 
 def boxes(chart: BoxPlot) -> Figure:
-    figure, axes = _labelled(chart, [row.label for row in chart.rows])
+    figure, axes = labelled(chart, [row.label for row in chart.rows])
     for place, row in enumerate(chart.rows):
         _box(axes, place, row.box, chart.view)
     canvas.show_range(axes, "x", chart.view)
     canvas.number_axis(axes.xaxis)
-    _right_column(axes, [_box_in_words(row.box) for row in chart.rows])
+    right_column(axes, [_box_in_words(row.box) for row in chart.rows])
     return figure
 
 
-def _labelled(
-    chart: Forest | BoxPlot, labels: Sequence[str], note: str = ""
+def labelled(
+    chart: Forest | BoxPlot | BarChart | Waterfall, labels: Sequence[str], note: str = ""
 ) -> tuple[Figure, Axes]:
     labels = [canvas.wrapped(label, 32) for label in labels]
     is_roomy = len(labels) <= 12 or any("\n" in label for label in labels)
@@ -62,7 +68,7 @@ def _labelled(
     return figure, axes
 
 
-def _right_column(axes: Axes, texts: Sequence[str]) -> None:
+def right_column(axes: Axes, texts: Sequence[str]) -> None:
     column = axes.secondary_yaxis("right")
     column.set_yticks(range(len(texts)), texts, fontsize=8.5, color=MUTED)
     column.tick_params(length=0, pad=8)

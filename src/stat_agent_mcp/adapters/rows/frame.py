@@ -85,6 +85,9 @@ class FrameRows:
         zeroed = {name: self.frame[name].mask(gaps, 0) for name, gaps in is_missing.items()}
         return replace(self, frame=self.frame.assign(**zeroed)) if zeroed else self
 
+    def labels(self, column: str) -> list[Label | None]:
+        return _labels(self.frame[column], column, self.words_are_missing)
+
     def having(self, unit: str) -> tuple[Self, int]:
         """The rows that have a unit, and how many do not."""
         lacks_unit = self.frame[unit].map(values.is_missing_number).astype(bool)
@@ -92,7 +95,7 @@ class FrameRows:
 
     def included(self, need: Need[object]) -> Included:
         frame, numeric = self.frame, list(need.numeric_columns)
-        labels = {name: _labels(frame[name], name, self.words_are_missing) for name in need.labels}
+        labels = {name: self.labels(name) for name in need.labels}
         keys: list[tuple[Any, ...]] = [
             tuple(labels[name][row] for name in need.labels) for row in range(len(frame))
         ]
@@ -129,7 +132,7 @@ class FrameRows:
                 else NumberCensus(int(numbers[name].count()), 0, 0)
                 for name in numeric
             },
-            {name: _spellings(frame[name], labels[name]) for name in need.labels},
+            {name: spellings_of(frame[name], labels[name]) for name in need.labels},
             tallies_of(need.labels, (cell for cell in cases if need.selects(cell[0]))),
             counted=int(counts[kept].sum()) if need.multipliers else None,
         )
@@ -170,7 +173,7 @@ def number_census(cells: pd.Series, numbers: pd.Series, missing: pd.Series) -> N
     )
 
 
-def _spellings(cells: pd.Series, labels: list[Label | None]) -> dict[Label, set[object]]:
+def spellings_of(cells: pd.Series, labels: list[Label | None]) -> dict[Label, set[object]]:
     spellings: dict[Label, set[object]] = {}
     for cell, label in zip(cells, labels, strict=True):
         if label is not None:

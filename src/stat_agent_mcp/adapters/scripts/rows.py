@@ -81,7 +81,7 @@ def is_blank(column: pd.Series) -> pd.Series:
 
 def moments(cells: pd.Series) -> pd.Series:
     dates = each(
-        lambda cell: label(cell) if re.match(r"\d{4}-\d\d-\d\d", str(cell)) else None, cells
+        lambda cell: label(cell) if re.match(r"\d{4}-\d\d(-\d\d|$)", str(cell)) else None, cells
     )
     return pd.to_datetime(dates, format="ISO8601", errors="coerce", utc=True)
 
@@ -170,10 +170,7 @@ def passing(column: pd.Series, condition: Json) -> Any:
     return present & each(lambda x: read(x) is not None and ORDERINGS[op](read(x), limit), column)
 
 
-def included_rows(
-    table: pd.DataFrame, request: Json, numeric: Sequence[str], categorical: Sequence[str]
-) -> pd.DataFrame:
-    """The rows in scope whose needed values are all there, with those columns cleaned."""
+def rows_in_scope(table: pd.DataFrame, request: Json) -> Any:
     kept = pd.Series(True, table.index)
     for condition in request.get("where", []):
         kept &= passing(table[condition["column"]], condition).astype(bool)
@@ -181,9 +178,16 @@ def included_rows(
     size = min(request.get("max_rows", len(index)), len(index))
     if request["scope"] == "sample":
         index = index[sorted(random.Random(request["seed"]).sample(range(len(index)), size))]
+    return index[:size]
+
+
+def included_rows(
+    table: pd.DataFrame, request: Json, numeric: Sequence[str], categorical: Sequence[str]
+) -> pd.DataFrame:
+    """The rows in scope whose needed values are all there, with those columns cleaned."""
     columns = {name: each(label, table[name])[~missing(table[name])] for name in categorical}
     columns |= {name: each(number, table[name]).astype(float) for name in numeric}
-    return pd.DataFrame(columns).reindex(index[:size]).dropna()
+    return pd.DataFrame(columns).reindex(rows_in_scope(table, request)).dropna()
 
 
 def levels(column: pd.Series) -> list[Any]:

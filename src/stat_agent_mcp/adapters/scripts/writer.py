@@ -15,14 +15,17 @@ from stat_agent_mcp.adapters.tools.tool import tool_named
 from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
 from stat_agent_mcp.domain.readings import JOINED, TOO_LONG
 from stat_agent_mcp.domain.receipts import Receipt
+from stat_agent_mcp.domain.series import model, questions
 from stat_agent_mcp.domain.values import quoted
 from stat_agent_mcp.domain.wire.models import parse
 from stat_agent_mcp.use_cases.run_test import RunTestRequest
 
 _HERE = Path(__file__).parent
-ROWS, SOURCES, DESIGNS, EXPOSURES = (
-    _HERE / f"{name}.py" for name in ("rows", "sources", "designs", "exposures")
+ROWS, SOURCES, DESIGNS, EXPOSURES, MEASURES = (
+    _HERE / f"{name}.py" for name in ("rows", "sources", "designs", "exposures", "measures")
 )
+SERIES = [Path(str(module.__file__)) for module in (model, questions)]
+"""No library has this model, so a script carries the server's own code for it."""
 ANALYSES = {path.stem: path for path in _HERE.glob("analyses/[!_]*.py")}
 LOADERS = {
     path.stem.removesuffix("_script"): path
@@ -39,7 +42,7 @@ def write_script(receipts: Sequence[Receipt]) -> str:
     calls = "".join(f"    result_{n}()\n" for n in range(1, len(receipts) + 1))
     code = "\n\n".join([*functions, f'if __name__ == "__main__":\n{calls}'])
     usage = ast.get_docstring(ast.parse(SOURCES.read_bytes()))
-    modules = [ROWS, SOURCES, DESIGNS, EXPOSURES, *loaders, *analyses]
+    modules = [ROWS, SOURCES, DESIGNS, EXPOSURES, MEASURES, *SERIES, *loaders, *analyses]
     return f'"""{usage}\n"""\n\n' + standalone(code, modules)
 
 

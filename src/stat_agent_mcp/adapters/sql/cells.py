@@ -203,7 +203,9 @@ class Cell:
             return dialect.instant(stored.moment)
         if not self.may_be_text:
             return dialect.double(NULL)
-        return when(stored.is_text, dialect.instant_of_text(stored.text, self._as_moment(str)))
+        first_day = dialect.concatenated(stored.text, "'-01'")
+        padded = when(f"{stored.text} LIKE '____-__'", first_day, self._as_moment(str))
+        return when(stored.is_text, dialect.instant_of_text(stored.text, padded))
 
     @property
     def lacks_time(self) -> str:

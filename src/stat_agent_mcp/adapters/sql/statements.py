@@ -67,6 +67,16 @@ def position_of(conditions: Iterable[str]) -> str:
     return f"CASE {' '.join(f'WHEN {x} THEN {i}' for i, x in enumerate(conditions))} END"
 
 
+def lookup(name: str, edges: Sequence[str], answers: Sequence[str]) -> str:
+    """A binary search in nested CASEs. Dividing by a width could round 0.3 into the wrong bin."""
+    if not edges:
+        return answers[0]
+    middle = len(edges) // 2
+    below = lookup(name, edges[:middle], answers[: middle + 1])
+    above = lookup(name, edges[middle + 1 :], answers[middle + 1 :])
+    return when(f"{name} < {edges[middle]}", below, above)
+
+
 def named(prefix: str, expressions: Iterable[str]) -> dict[str, str]:
     """The expressions by numbered names, such as x0 and x1."""
     return {f"{prefix}{position}": x for position, x in enumerate(expressions)}

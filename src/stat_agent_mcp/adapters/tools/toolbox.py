@@ -25,6 +25,8 @@ from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
 from stat_agent_mcp.domain.values import listed, quoted
 from stat_agent_mcp.domain.wire.models import Model, parse
 from stat_agent_mcp.domain.wire.replies import Reply
+from stat_agent_mcp.domain.wire.results import Analysis, ToolCall
+from stat_agent_mcp.use_cases.examining import with_tried_referrals
 from stat_agent_mcp.use_cases.list_tables import TableList
 
 log = logging.getLogger("stat_agent_mcp.calls")
@@ -104,8 +106,16 @@ class Toolbox:
         return listing.tables[0].name
 
     def run(self, tool: AnyTool, arguments: Mapping[str, object], deadline: Deadline) -> Reply:
+        def referral(call: ToolCall) -> Model:
+            return self._result(self.tools[call.tool], call.arguments, deadline.share(0.5))
+
+        if isinstance(result := self._result(tool, arguments, deadline), Analysis):
+            result = with_tried_referrals(result, tool.name, dict.fromkeys(self.tools, referral))
+        return Reply.success(result, nested=tool.nests_result)
+
+    def _result(self, tool: AnyTool, arguments: Mapping[str, object], deadline: Deadline) -> Model:
         request = parse(tool.request, arguments, tool.name)
-        return Reply.success(self._use_case(tool.name)(request, deadline), nested=tool.nests_result)
+        return self._use_case(tool.name)(request, deadline)
 
     def warm_up(self) -> None:
         """Load the code of the tools that read rows. Nothing connects to the source."""

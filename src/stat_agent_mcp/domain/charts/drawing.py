@@ -38,7 +38,10 @@ class ChartData:
 
     @property
     def outcome(self) -> str:
-        return self.rows.numbers[-1]
+        """As it is named to a reader."""
+        column = self.rows.numbers[-1]
+        success = self.rows.success_of(column)
+        return column if success in {None, 1} else f"{column} = {shown(success)}"
 
     @property
     def second(self) -> str:

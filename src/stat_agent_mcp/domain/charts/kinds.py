@@ -32,9 +32,9 @@ class ChartKind:
 KINDS: dict[KindName, ChartKind] = {
     "histogram": ChartKind(histogram, _MOST_COLOURS),
     "box": ChartKind(box, _MOST_ROWS),
-    "means": ChartKind(means, _MOST_ROWS, ("alpha",)),
+    "means": ChartKind(means, _MOST_ROWS, ("alpha", "success_value")),
     "scatter": ChartKind(scatter, _MOST_COLOURS, ("second_column",)),
-    "trend": ChartKind(trend, _MOST_COLOURS, ("second_column", "alpha", "period")),
+    "trend": ChartKind(trend, _MOST_COLOURS, ("second_column", "alpha", "period", "success_value")),
 }
 
 

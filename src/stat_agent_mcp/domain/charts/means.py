@@ -65,7 +65,8 @@ def means(data: ChartData) -> Drawing:
         for key in data.sizes
     }
     glimpse = data.source.glimpse
-    warnings = [*extreme_values(need, moments, glimpse, [quoted(data.outcome)], "a box chart")]
+    extremes = extreme_values(need, moments, glimpse, [quoted(data.outcome)], "a box chart")
+    warnings = [] if need.successes else [*extremes]
     if bare := [name_of(key) if key else data.outcome for key in ends if ends[key] is None]:
         warnings.append(f"No interval is drawn for {listed(bare, most=5)}, where no values differ.")
     groups = [

@@ -3,6 +3,7 @@
 import datetime as dt
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from stat_agent_mcp.domain.summarising.distributions import Box, Point, Range
 
@@ -112,4 +113,62 @@ class Trend:
     reference: float | None = None
 
 
-Chart = Forest | Histogram | BoxPlot | Scatter | Trend
+@dataclass(frozen=True)
+class Path:
+    """NaN leaves a gap in the line, or in its band."""
+
+    label: str
+    times: Sequence[dt.datetime | float]
+    values: Sequence[float]
+    band: Sequence[Range] = ()
+    style: Literal["solid", "dashed", "steps", "marks"] = "solid"
+
+
+@dataclass(frozen=True)
+class Lines:
+    title: str
+    x_label: str
+    y_label: str
+    series: Sequence[Path]
+    event: dt.datetime | float | None = None
+    as_percent: bool = False
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class BarChart:
+    """Each bar starts from 0."""
+
+    title: str
+    axis_label: str
+    rows: Sequence[ForestRow]
+    as_percent: bool = False
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Waterfall:
+    """From one level to another. Each step starts where the one before it ended."""
+
+    title: str
+    axis_label: str
+    start: ForestRow
+    steps: Sequence[ForestRow]
+    end: ForestRow
+    as_percent: bool = False
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Triangle:
+    """A share for each row and column, or NaN where there is none yet."""
+
+    title: str
+    x_label: str
+    rows: Sequence[str]
+    columns: Sequence[str]
+    shares: Sequence[Sequence[float]]
+    note: str = ""
+
+
+Chart = Forest | Histogram | BoxPlot | Scatter | Trend | Lines | BarChart | Waterfall | Triangle

@@ -18,8 +18,9 @@ from stat_agent_mcp.domain.summarising.summaries import Key, Moments
 from stat_agent_mcp.domain.timeline import Period
 from stat_agent_mcp.domain.values import Scalar, quoted, rounded
 
-_MOST_MEANS = 220
-"""What a reply has room for, over all the groups."""
+_MOST_MEANS, _MOST_IN_FULL = 400, 220
+"""What a reply has room for over all the groups: to `_FEW_DIGITS`, and with every digit."""
+_FEW_DIGITS = 6
 
 Steps = dict[int, PeriodMean]
 """A group's periods that hold rows, by the index of their bin."""
@@ -69,7 +70,7 @@ def trend(data: ChartData) -> Drawing:
 
 
 def _periods(data: ChartData, boxes: list[Box]) -> Periods:
-    room = _MOST_MEANS // len(boxes)
+    room = (_MOST_MEANS if data.period else _MOST_IN_FULL) // len(boxes)
     if data.rows.times:
         return of_dates(boxes, room, data.period)
     if data.period:
@@ -96,16 +97,24 @@ def _series(
     axis: Periods,
 ) -> TrendSeries:
     sizes = {index: moments.n for index, moments in bins.items()}
+    ends: list[Sequence[float | None]]
     ends = [(steps[i].interval if i in steps else None) or (None, None) for i in used]
+    means = [steps[index].mean if index in steps else None for index in used]
+    if len(used) * len(data.sizes) > _MOST_IN_FULL:
+        means, ends = _shortened(means), [tuple(_shortened(pair)) for pair in ends]
     return TrendSeries(
         **data.series(key),
         sizes=[sizes.get(index, 0) for index in used],
-        means=[steps[index].mean if index in steps else None for index in used],
+        means=means,
         lower=[lower for lower, _ in ends],
         upper=[upper for _, upper in ends],
         rows_before=sizes.get(0, 0),
         rows_after=sizes.get(len(axis.edges), 0),
     )
+
+
+def _shortened(figures: Sequence[float | None]) -> list[float | None]:
+    return [figure and float(f"{figure:.{_FEW_DIGITS}g}") for figure in figures]
 
 
 def _view(lines: list[list[PeriodMean]]) -> Range:

@@ -19,6 +19,10 @@ class Caveat:
     """Makes it a concern. `docs/warnings.md` lists the codes."""
     changes: Mapping[str, object] | None = None
     """The arguments that mend it, with None for one to drop. Unset where only the user can know."""
+    column: str | None = None
+    """The one at fault, where a referral may need it."""
+    referral: ToolCall | None = None
+    """The call of another tool that mends it."""
 
     def about(self, subject: str) -> Self:
         return replace(self, text=f"{subject}: {self.text}")
@@ -45,7 +49,7 @@ def assessed(summary: str, remarks: Iterable[Remark], call: ToolCall) -> Assessm
     concerns: list[Concern] = []
     for caveat in caveats:
         if caveat.code:
-            better = _changed(call, caveat.changes) if caveat.changes else None
+            better = _changed(call, caveat.changes) if caveat.changes else caveat.referral
             if not any((x.code, x.better_call) == (caveat.code, better) for x in concerns):
                 serious = bool(caveat.doubt)
                 concerns.append(Concern(code=caveat.code, serious=serious, better_call=better))

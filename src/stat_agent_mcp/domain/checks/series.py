@@ -110,7 +110,7 @@ def serial_dependence(
         for fit in fits:
             line = _timeline(sample, column, fit, counters)
             if line and (caveat := _caveat(line)):
-                yield column.name, caveat
+                yield column.name, replace(caveat, column=column.name)
                 return
 
 

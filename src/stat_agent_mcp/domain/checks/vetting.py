@@ -67,11 +67,13 @@ def vet(need: Need[object], census: Census, on_invalid: OnInvalid) -> list[str]:
         raise insufficient_observations(
             f"Every usable row has 0 in {listed(need.multipliers)}. Check that, or widen where."
         )
-    warnings = list(_value_warnings(need, census))
+    return [*_value_warnings(need, census), *spelling_warnings(need, census)]
+
+
+def spelling_warnings(need: Need[object], census: Census) -> Iterator[str]:
     for column, spellings in census.spellings.items():
         chosen = need.groups if column == need.by else None
-        warnings += islice(_label_warnings(column, spellings, chosen), _MOST_LABEL_WARNINGS)
-    return warnings
+        yield from islice(_label_warnings(column, spellings, chosen), _MOST_LABEL_WARNINGS)
 
 
 def _require_times(column: str, census: Census, on_invalid: OnInvalid) -> None:

@@ -42,6 +42,8 @@ class Need(Generic[S_co]):
     """Those of `numbers` that hold dates, which are read by `timeline.number_of_time`."""
     zeroed: tuple[str, ...] = ()
     """Numeric columns in which a missing cell is read as 0."""
+    successes: tuple[tuple[str, Label], ...] = ()
+    """Those of `numbers` that are indicators, each with the label that it reads as 1."""
     by: str | None = None
     groups: tuple[Label, ...] | None = None
     """The groups to keep, where not all of them."""
@@ -85,7 +87,7 @@ class Need(Generic[S_co]):
 
     def success_of(self, column: str) -> Label | None:
         """Where one of `numbers` is an indicator: the label that it reads as 1, all others as 0."""
-        return None
+        return dict(self.successes).get(column) if self.successes else None
 
     def number_of(self, column: str, cell: object) -> float | None:
         if column in self.multipliers:

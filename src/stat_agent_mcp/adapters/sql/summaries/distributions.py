@@ -9,7 +9,7 @@ from stat_agent_mcp.adapters.sql.census import IncludedRows, included_rows
 from stat_agent_mcp.adapters.sql.scan import Scanner
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
 from stat_agent_mcp.adapters.sql.session import Session
-from stat_agent_mcp.adapters.sql.statements import Relation, aliased, bound, nested, when
+from stat_agent_mcp.adapters.sql.statements import Relation, aliased, bound, lookup, nested, when
 from stat_agent_mcp.adapters.sql.summaries import reducers
 from stat_agent_mcp.adapters.sql.summaries.moments import until_precise
 from stat_agent_mcp.domain.libraries import np
@@ -160,16 +160,6 @@ def _binned(included: IncludedRows, edges: Sequence[float]) -> Relation:
     bins, fence = len(edges) + 1, included.rows.dialect.optimization_fence
     index = lookup("x", [*map(bound, edges)], [*map(str, range(bins))])
     return nested(marked(included).select(["y", f"g * {bins} + {index} AS cell"], fence))
-
-
-def lookup(name: str, edges: Sequence[str], answers: Sequence[str]) -> str:
-    """A binary search in nested CASEs. Dividing by a width could round 0.3 into the wrong bin."""
-    if not edges:
-        return answers[0]
-    middle = len(edges) // 2
-    below = lookup(name, edges[:middle], answers[: middle + 1])
-    above = lookup(name, edges[middle + 1 :], answers[middle + 1 :])
-    return when(f"{name} < {edges[middle]}", below, above)
 
 
 def _by_key(

@@ -2,9 +2,9 @@
 
 from stat_agent_mcp.adapters.sql.census import IncludedRows, included_rows
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
-from stat_agent_mcp.adapters.sql.statements import aliased, bound, nested, when
+from stat_agent_mcp.adapters.sql.statements import aliased, bound, lookup, nested, when
 from stat_agent_mcp.adapters.sql.summaries import reducers
-from stat_agent_mcp.adapters.sql.summaries.distributions import lookup, marked, ranked_values
+from stat_agent_mcp.adapters.sql.summaries.distributions import marked, ranked_values
 from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.summarising.accounting import require_same_rows
 from stat_agent_mcp.domain.summarising.needs import MAX_GROUPS, Need, Summarised, too_many_groups

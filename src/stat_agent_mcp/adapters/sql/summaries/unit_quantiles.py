@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from stat_agent_mcp.adapters.sql.census import IncludedRows, included_rows
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
-from stat_agent_mcp.adapters.sql.statements import aliased, bound, nested, position_of, when
+from stat_agent_mcp.adapters.sql.statements import aliased, bound, lookup, nested, position_of, when
 from stat_agent_mcp.adapters.sql.summaries import reducers
-from stat_agent_mcp.adapters.sql.summaries.distributions import lookup, ranked_values
+from stat_agent_mcp.adapters.sql.summaries.distributions import ranked_values
 from stat_agent_mcp.domain.summarising.accounting import Census, require_same_rows
 from stat_agent_mcp.domain.summarising.needs import Need, Summarised
 from stat_agent_mcp.domain.summarising.order_statistics import RankedValues

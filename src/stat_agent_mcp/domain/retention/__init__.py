@@ -1,0 +1,1 @@
+"""Who stays: by the time until they leave, or by whether they come back."""

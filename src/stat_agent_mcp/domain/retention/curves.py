@@ -1,0 +1,110 @@
+"""Retention from survival curves: Kaplan-Meier, with log-log intervals and the log-rank test."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from stat_agent_mcp.domain.charts.specifications import Lines, Path
+from stat_agent_mcp.domain.checks.caveats import Caveat, Remark
+from stat_agent_mcp.domain.findings import Interval
+from stat_agent_mcp.domain.libraries import np, special, stats
+from stat_agent_mcp.domain.retention.results import Findings, Retention, RetentionGroup, as_given
+from stat_agent_mcp.domain.summarising.lifetimes import Curve, Curves
+from stat_agent_mcp.domain.summarising.summaries import Array
+from stat_agent_mcp.domain.summarising.survival import Survival
+from stat_agent_mcp.domain.values import Scalar
+
+USUAL_DAYS = (1, 7, 30, 60, 90, 180, 365, 730)
+USUAL_TIMES = tuple(step * 10**power / 10 for power in range(8) for step in (1, 2, 5))
+_MOST_HORIZONS, _MOST_LINES, _MOST_BANDS, _FEWEST_EVENTS = 4, 8, 3, 10
+
+
+def findings(
+    found: Curves,
+    names: Sequence[Scalar | None],
+    horizons: Sequence[float],
+    alpha: float,
+    axis_label: str,
+    unit: str,
+) -> Findings:
+    """`names` has each place's name, and `unit` is what follows a time in a sentence."""
+    survival, groups, paths = found.survival, [], []
+    for place, median in zip(map(int, survival.groups), survival.medians, strict=True):
+        curve, counts = (
+            found.by_place[place],
+            [survival.outcomes.get((place, x), 0) for x in (0, 1)],
+        )
+        values, ends = _observed(curve, found.times), _intervals(curve, alpha)
+        retention = [
+            _retention(horizon, values[at], ends[at], alpha)
+            for horizon, at in zip(horizons, np.searchsorted(found.times, horizons), strict=True)
+        ]
+        groups.append(
+            RetentionGroup(
+                group_value=names[place],
+                sample_size=sum(counts),
+                events=counts[1],
+                median=median,
+                retention=retention,
+            )
+        )
+        band = np.where(np.isnan(values)[:, None], np.nan, ends).tolist()
+        is_few = len(survival.groups) <= _MOST_BANDS
+        paths.append(
+            Path(groups[-1].name, found.times.tolist(), values.tolist(), band * is_few, "steps")
+        )
+    step = math.ceil(len(paths) / _MOST_LINES)
+    note = f"{len(paths[::step])} of the {len(paths)} groups are drawn." if step > 1 else ""
+    chart = Lines("Retention", axis_label, "Still there", paths[::step], None, True, note)
+    p_value = log_rank(survival)
+    return Findings(
+        groups, p_value, chart, [*_remarks(groups)], f"were still there after {{}}{unit}"
+    )
+
+
+def usual_horizons(found: Curves, candidates: Sequence[float]) -> list[float]:
+    """The longest few that have been observed."""
+    longest = max(curve.longest for curve in found.by_place.values())
+    return [x for x in candidates if x <= longest][-_MOST_HORIZONS:] or [candidates[0]]
+
+
+def log_rank(survival: Survival) -> float | None:
+    """A group that has nobody at risk at any event takes no part."""
+    events = np.array([survival.outcomes.get((group, 1), 0) for group in survival.groups])
+    spread = survival.covariance.diagonal()
+    kept = [at for at in np.argsort(spread) if spread[at] > 0][:-1]
+    if not kept:
+        return None
+    excess = (events - survival.expected)[kept]
+    statistic = excess @ np.linalg.solve(survival.covariance[np.ix_(kept, kept)], excess)
+    return float(special.chdtrc(len(kept), statistic))
+
+
+def _observed(curve: Curve, times: Array) -> Array:
+    """Past the longest time, the share is known only if nobody is left."""
+    return np.where((times <= curve.longest) | (curve.survival == 0), curve.survival, np.nan)
+
+
+def _intervals(curve: Curve, alpha: float) -> Array:
+    with np.errstate(all="ignore"):
+        reach = stats.norm.isf(alpha / 2) * np.sqrt(curve.greenwood) / abs(np.log(curve.survival))
+        ends = curve.survival[:, None] ** np.exp(np.outer(reach, [1, -1]))
+    return np.where(((curve.survival > 0) & (curve.survival < 1))[:, None], ends, np.nan)
+
+
+def _retention(horizon: float, value: float, ends: Array, alpha: float) -> Retention:
+    interval = Interval(lower=ends[0], upper=ends[1], level=1 - alpha, method="log_log")
+    return Retention(
+        horizon=as_given(horizon),
+        estimate=None if math.isnan(value) else value,
+        confidence_interval=None if np.isnan([value, *ends]).any() else interval,
+    )
+
+
+def _remarks(groups: Sequence[RetentionGroup]) -> Iterator[Remark]:
+    if (events := sum(group.events or 0 for group in groups)) < _FEWEST_EVENTS:
+        yield Caveat(f"With only {events} events, these figures are rough.", code="small_counts")
+    if events == sum(group.sample_size for group in groups):
+        yield (
+            "Everyone in these rows has left. If the table lacks those who stayed, retention is "
+            "far higher than this."
+        )

@@ -1,0 +1,300 @@
+"""A series' answers as a reply's fields, sentences and chart, and the histories that it refuses."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from stat_agent_mcp.domain.charts.specifications import Lines, Path
+from stat_agent_mcp.domain.checks.caveats import Caveat, Remark
+from stat_agent_mcp.domain.errors import degenerate_data, insufficient_observations, invalid_request
+from stat_agent_mcp.domain.findings import Interval
+from stat_agent_mcp.domain.libraries import np
+from stat_agent_mcp.domain.measuring.measures import Measure
+from stat_agent_mcp.domain.measuring.periods import Periods
+from stat_agent_mcp.domain.series import questions
+from stat_agent_mcp.domain.series.questions import Estimate, Expectation, Series
+from stat_agent_mcp.domain.summarising.summaries import Array
+from stat_agent_mcp.domain.values import Scalar
+from stat_agent_mcp.domain.wire.models import Figure, Model
+from stat_agent_mcp.domain.wording import higher_or_lower, p_in_words, percent, range_of_differences
+
+_METHOD = "gls_mixture"
+_MOST_NAMED, _POOR_COVERAGE, _FEWEST_TO_SCORE = 3, 0.5, 4
+
+
+class Placebo(Model):
+    event_time: Scalar
+    estimate: float
+    p_value: float
+
+
+class Forecast(Model):
+    period: Scalar
+    value: Figure
+    lower: Figure
+    upper: Figure
+
+
+class Anomaly(Forecast):
+    """`lower` and `upper` bound the values that would have been ordinary."""
+
+    expected: Figure
+
+
+class Backtest(Model):
+    periods: int
+    mean_absolute_error: float
+    naive_mean_absolute_error: float
+    coverage: float
+
+
+@dataclass(frozen=True)
+class Answer:
+    summary: str
+    fields: dict[str, Any]
+    chart: Lines
+    remarks: Sequence[Remark] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One measure in each period."""
+
+    measure: Measure
+    periods: Periods
+    series: Series
+    alpha: float
+
+    def trend(self) -> Answer:
+        self._require_history(self.series, "A trend")
+        found, line = questions.trend(self.series, self.alpha)
+        mean, fields = float(np.nanmean(self.series.values)), self._fields(found)
+        written, each = self.measure.difference, f"each {self.periods.name}"
+        ends = range_of_differences(fields["confidence_interval"], written)
+        figures = f"{ends}; {p_in_words(found.p_value, self.alpha)}"
+        summary = (
+            f"No clear trend in the {self._name}: {each} it is anything from {ends} "
+            f"({p_in_words(found.p_value, self.alpha)})."
+        )
+        if fields["significant"]:
+            way = "rising" if found.value > 0 else "falling"
+            summary = (
+                f"The {self._name} is {way} by {written(abs(found.value))} {each} ({figures})."
+            )
+        fields["relative_lift"] = found.value / abs(mean) if mean else None
+        fitted = Path("Trend", self.periods.starts, line.tolist(), style="dashed")
+        return Answer(summary, fields, self._chart("Trend", fitted))
+
+    def impact(self, event: int, control: Array | None) -> Answer:
+        series, when = self.series, self._at(event)
+        known = series if control is None else series.without(np.isnan(control))
+        self._require_history(known.without(slice(event, None)), "An impact", " before event_time")
+        if not (
+            is_after := ~np.isnan(known.values) & (np.arange(len(known.values)) >= event)
+        ).any():
+            raise insufficient_observations(
+                f"No whole {self.periods.name} has a value from event_time on; the last is "
+                f"{self._at(int(np.flatnonzero(~np.isnan(known.values))[-1]))}. Check event_time, "
+                "or wait for more data."
+            )
+        found = questions.impact(series, event, self.alpha, control)
+        placebos = questions.placebos(series, event, self.alpha, control)
+        estimate, actual = found.estimate, float(series.values[is_after].mean())
+        without, fields = actual - estimate.value, self._fields(estimate)
+        lift = estimate.value / abs(without) if without else None
+        fields["relative_lift"] = lift
+        fields["placebos"] = [
+            Placebo(event_time=self._at(at), estimate=x.value, p_value=x.p_value)
+            for at, x in placebos
+        ]
+        levels, written = self.measure.levels(actual, without), self.measure.difference
+        basis = "its past" if control is None else "its past and the other groups"
+        against = (
+            f"averaged {levels[0]} a {self.periods.name}, where {basis} would suggest {levels[1]}"
+        )
+        ends = range_of_differences(fields["confidence_interval"], written)
+        chance = p_in_words(estimate.p_value, self.alpha)
+        summary = (
+            f"No clear impact from {when} on: the {self._name} {against}. The data fit anything "
+            f"from {ends} ({chance})."
+        )
+        if fields["significant"]:
+            size = (
+                higher_or_lower(lift, percent) if lift else higher_or_lower(estimate.value, written)
+            )
+            summary = (
+                f"From {when} on, the {self._name} was {size} than expected: it {against} ({ends}; "
+                f"{chance}). Anything else that changed then is part of that."
+            )
+        expected = Path(
+            "Without the event", self.periods.starts, found.expected.tolist(), style="dashed"
+        )
+        chart = self._chart("Impact", expected, event=self.periods.starts[event])
+        return Answer(summary, fields, chart, [*self._placebo_doubts(estimate, placebos)])
+
+    def anomalies(self, since: int) -> Answer:
+        values = self.series.values
+        self._require_history(self.series, "Finding unusual periods")
+        if np.isnan(values[since:]).all():
+            raise insufficient_observations(
+                f"No whole {self.periods.name} has a value from since on; the last is "
+                f"{self._at(int(np.flatnonzero(~np.isnan(values))[-1]))}. Give an earlier since, "
+                "or a shorter period."
+            )
+        usual = questions.usual_range(self.series, since, self.alpha)
+        own = values[usual.periods]
+        odd: list[int] = np.flatnonzero((own < usual.lower) | (own > usual.upper)).tolist()
+        found = [
+            Anomaly(
+                **self._range(usual, at, self.periods) | {"value": own[at]},
+                expected=usual.value[at],
+            )
+            for at in odd
+        ]
+        reach = np.maximum(usual.upper - usual.lower, 1e-300)
+        worst = sorted(odd, key=lambda at: -abs(own[at] - usual.value[at]) / reach[at])
+        name, count = self.periods.name, len(own)
+        if worst:
+            said = "; ".join(self._against(usual, at) for at in worst[:_MOST_NAMED])
+            more = ", most of all" if len(worst) > _MOST_NAMED else ""
+            summary = (
+                f"The {self._name} was unusual in {len(worst):,} of {count:,} {name}(s){more}: "
+                f"{said}."
+            )
+        else:
+            summary = (
+                f"Nothing unusual in the {self._name} over the {count:,} {name}(s) judged. The "
+                f"last was {self._against(usual, count - 1)}."
+            )
+        times = [self.periods.starts[at] for at in usual.periods]
+        band = list(zip(usual.lower, usual.upper, strict=True))
+        paths = [Path("Ordinary range", times, usual.value.tolist(), band, "dashed")]
+        paths += [
+            Path("Unusual", [times[at] for at in odd], own[odd].tolist(), style="marks")
+        ] * bool(found)
+        return Answer(summary, {"anomalies": found}, self._chart("Unusual periods", *paths))
+
+    def forecast(self, horizon: int) -> Answer:
+        """It starts after the last period that has a value."""
+        known = np.flatnonzero(~np.isnan(self.series.values))
+        self._require_history(self.series, "A forecast")
+        if horizon > len(known):
+            raise invalid_request(
+                f"{len(known):,} {self.periods.name}s of history cannot carry a forecast of "
+                f"{horizon:,}. Give a horizon of at most {len(known):,}, or a longer history."
+            )
+        ahead, calendar = (
+            range(known[-1] + 1, known[-1] + 1 + horizon),
+            self.periods.extended(horizon),
+        )
+        found = questions.forecast(self.series, ahead, self.alpha)
+        tested = questions.backtest(self.series, horizon, self.alpha)
+        rows = [Forecast(**self._range(found, at, calendar)) for at in range(horizon)]
+        fields: dict[str, Any] = {"forecast": rows}
+        if tested:
+            fields["backtest"] = Backtest(**dict(zip(Backtest.model_fields, tested, strict=True)))
+        said = []
+        for at in dict.fromkeys([0, horizon - 1]):
+            value, lower, upper = self.measure.levels(
+                found.value[at], found.lower[at], found.upper[at]
+            )
+            said.append(f"{value} for {rows[at].period} ({lower} to {upper})")
+        summary = (
+            f"If things go on as they have, the {self._name} will be about {', and '.join(said)}, "
+            f"with {100 * (1 - self.alpha):g}% ranges."
+        )
+        band = list(zip(found.lower, found.upper, strict=True))
+        path = Path("Forecast", [calendar.starts[at] for at in ahead], found.value.tolist(), band)
+        return Answer(
+            summary, fields, self._chart("Forecast", path), [*self._backtest_doubts(tested)]
+        )
+
+    @property
+    def _name(self) -> str:
+        return self.measure.described()
+
+    def _at(self, place: int) -> Scalar:
+        return self.periods.label(place)
+
+    def _fields(self, found: Estimate) -> dict[str, Any]:
+        ends = Interval(lower=found.lower, upper=found.upper, level=1 - self.alpha, method=_METHOD)
+        return {
+            "estimate": found.value,
+            "confidence_interval": ends,
+            "p_value": found.p_value,
+            "significant": found.p_value < self.alpha,
+        }
+
+    def _range(self, found: Expectation, at: int, calendar: Periods) -> dict[str, Any]:
+        figures = {"value": found.value[at], "lower": found.lower[at], "upper": found.upper[at]}
+        return {"period": calendar.label(found.periods[at]), **figures}
+
+    def _against(self, usual: Expectation, at: int) -> str:
+        place = usual.periods[at]
+        value, lower, upper = self.measure.levels(
+            self.series.values[place], usual.lower[at], usual.upper[at]
+        )
+        return f"{value} in {self._at(place)}, where {lower} to {upper} would be ordinary"
+
+    def _require_history(self, series: Series, subject: str, where: str = "") -> None:
+        count, name = int((~np.isnan(series.values)).sum()), self.periods.name
+        if count < (needed := questions.history_needed(series.period)):
+            raise insufficient_observations(
+                f"{subject} needs {needed} {name}s with a value{where}, to tell the trend and any "
+                f"cycle from noise, and there are {count}. Widen where, choose a shorter period, "
+                "or wait for more data."
+            )
+        if not questions.has_noise(series):
+            raise degenerate_data(
+                f"The {self._name} is constant{where}, or follows its trend and cycle exactly, "
+                "which leaves no noise to judge by. Check function and outcome_column."
+            )
+
+    def _placebo_doubts(
+        self, real: Estimate, placebos: Sequence[tuple[int, Estimate]]
+    ) -> Iterator[Remark]:
+        if not placebos:
+            yield "The history is too short to try placebo dates."
+        if found := [(at, x) for at, x in placebos if x.p_value < self.alpha]:
+            rivals = [x for _, x in found if abs(x.value) >= abs(real.value) / 2]
+            is_doubtful = real.p_value < self.alpha and len(rivals) > 1
+            yield Caveat(
+                f"The same test finds a change at {len(found)} of {len(placebos)} earlier dates, "
+                f"such as {self._at(found[0][0])}. If nothing happened then, the series shifts by "
+                "itself: compare it with groups that the event did not touch.",
+                "the series made similar shifts before the event" if is_doubtful else None,
+                "placebo_effects",
+            )
+
+    def _backtest_doubts(self, tested: questions.Backtest | None) -> Iterator[Remark]:
+        if tested is None:
+            yield "The history is too short to try the forecast on periods that are known."
+            return
+        if tested.error > tested.naive_error:
+            yield (
+                f"On the last {tested.periods} {self.periods.name}(s), simply repeating earlier "
+                "values would have come closer than this method."
+            )
+        if tested.coverage < _POOR_COVERAGE and tested.periods >= _FEWEST_TO_SCORE:
+            yield Caveat(
+                f"Tried on the last {tested.periods} {self.periods.name}s, its ranges held only "
+                f"{tested.coverage:.0%} of the values. Something changed lately: keep to the time "
+                "since then with where.",
+                "the same method missed most of the latest periods",
+                "poor_backtest",
+            )
+
+    def _chart(self, question: str, *paths: Path, event: Any = None) -> Lines:
+        name, periods = self.measure.described(str), self.periods
+        observed = Path("Observed", periods.starts, self.series.values.tolist())
+        return Lines(
+            title=f"{question}: {name} by {periods.name}",
+            x_label=periods.column,
+            y_label=name,
+            series=[observed, *paths],
+            event=event,
+            as_percent=self.measure.function == "rate",
+            note=f"The band is at {100 * (1 - self.alpha):g}%."
+            if any(x.band for x in paths)
+            else "",
+        )
