@@ -26,8 +26,10 @@ from tests.support.raw_tables import (
     REVENUE,
     START,
     held,
+    purchases_of,
     raw_tables,
     rolled_up,
+    units_of,
 )
 from tests.support.stores import MemoryStore, SqliteStore
 
@@ -300,3 +302,20 @@ def test_every_row_and_event_is_in_one_class_on_any_engine(store, rows, events, 
     assert result["null_rows_excluded"] == assigned.isna().any(axis=1).sum()
     assert result["metrics"] == expected["metrics"]
     assert result["receipt"]["summary_fingerprint"] == expected["receipt"]["summary_fingerprint"]
+
+
+@pytest.mark.parametrize("gappy", ["amount", "items"])
+@pytest.mark.parametrize("as_zero", [False, True])
+def test_an_event_that_lacks_one_side_of_a_ratio_is_left_out_of_both(store, gappy, as_zero):
+    log = LOG.assign(**{gappy: LOG[gappy].astype(object).where(LOG.index % 2 == 0, None)})
+    metric = REVENUE | {"denominator_column": "items", "missing_as_zero": as_zero}
+
+    result = result_of(call(store, log=log, metrics=[metric]))
+
+    bought = purchases_of(units_of(ASSIGNED, log), log).query("at >= seen")
+    used = bought if as_zero else bought.dropna(subset=["amount", "items"])
+    sums = used.groupby("arm")[["amount", "items"]].sum()
+    assert comparison(result, "revenue")["control_mean"] == approx(
+        sums.amount.old / sums["items"].old
+    )
+    assert result["metrics"][0]["events"]["used"] == len(used)

@@ -140,6 +140,8 @@ def _add_aggregates(
 
 
 def _contribution(aggregate: Aggregate, row: Record) -> float:
+    if any(number_of(row[column]) is None for column in aggregate.provided):
+        return 0
     if aggregate.column is None:
         return 1
     cell = row[aggregate.column]

@@ -95,6 +95,9 @@ def per_unit(
     """A row for each unit with its events' aggregates, and the metric as one of those columns."""
     unit, time, column = str(metric["unit_column"]), metric["time_column"], metric.get("column")
     function = metric.get("aggregate", "sum" if column else "count")
+    if "denominator_column" in metric and not metric.get("missing_as_zero"):
+        for name in (metric["denominator_column"], *([column] if function == "sum" else [])):
+            log = log[each(number, log[str(name)]).notna()]
 
     def aggregated(
         function: str, column: str | None, start: pd.Series, end: pd.Series

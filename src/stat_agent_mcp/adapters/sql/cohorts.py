@@ -14,6 +14,7 @@ from stat_agent_mcp.adapters.sql.statements import (
     TRUE,
     Relation,
     aliased,
+    all_of,
     any_of,
     bound,
     named,
@@ -157,7 +158,9 @@ def _rolled_up(table: Units, log: Log, rows: SelectedRows, units: str) -> str:
 
     def sql(name: str, aggregate: Aggregate) -> str:
         is_needed = len(set(filters.values())) > 1
-        value = when(filters[name] if is_needed else TRUE, _value(rows, aggregate))
+        has_each = [f"{rows.cell(x).number} IS NOT NULL" for x in aggregate.provided]
+        counts = all_of([filters[name] if is_needed else TRUE, *has_each])
+        value = when(counts, _value(rows, aggregate))
         if value != "1":
             value = f"e.{inputs.setdefault(value, f'c{len(inputs)}')}"
         function = {"sum": "sum", "any": "max"}.get(aggregate.function, "count")

@@ -18,6 +18,7 @@ from stat_agent_mcp.domain.summarising.cohorts import (
     PREFIX,
     Aggregate,
     EventKind,
+    Function,
     KindCensus,
     Log,
     LogCensus,
@@ -29,6 +30,7 @@ from stat_agent_mcp.domain.values import listed, quoted
 from stat_agent_mcp.domain.wording import percent, plain
 
 _NOTABLE_SHARE = 0.05
+_IF_ZERO = " If a blank means 0, pass missing_as_zero."
 
 
 @dataclass(frozen=True)
@@ -83,8 +85,7 @@ class EventMetric:
 
     @property
     def kind(self) -> EventKind:
-        sums = self.metric.outcomes if self.metric.function in {"sum", None} else ()
-        return EventKind(self.filter, tuple(dict.fromkeys([*sums, *self._denominator])))
+        return EventKind(self.filter, tuple(dict.fromkeys([*self._sums, *self._denominator])))
 
     @property
     def aggregates(self) -> list[Aggregate]:
@@ -98,10 +99,12 @@ class EventMetric:
             "ever": Aggregate("count", "ever", self.filter),
             "before": Aggregate("count", "before", self.filter),
             "window": Aggregate("count", "window", self.filter),
-            "used": Aggregate(
-                "count_numbers" if is_amount else "count", "window", self.filter, column
-            ),
+            "used": self._in_window("count_numbers" if is_amount else "count", column),
         }
+
+    @property
+    def _sums(self) -> tuple[str, ...]:
+        return self.metric.outcomes if self.metric.function in {"sum", None} else ()
 
     @property
     def _denominator(self) -> list[str]:
@@ -111,9 +114,15 @@ class EventMetric:
     def _values(self) -> list[Aggregate]:
         if (function := self.metric.function) is None:
             return []
-        own = Aggregate(function, "window", self.filter, self.metric.column)
-        denominator = (Aggregate("sum", "window", self.filter, x) for x in self._denominator)
+        own = self._in_window(function, self.metric.column)
+        denominator = (self._in_window("sum", x) for x in self._denominator)
         return [own, *denominator, *([own._replace(span="pre_period")] if self.is_adjusted else [])]
+
+    def _in_window(self, function: Function, column: str | None) -> Aggregate:
+        """An event that lacks one side of a ratio would otherwise add to the other side alone."""
+        needed = () if self.metric.missing_as_zero else self.kind.amounts
+        provided = tuple(x for x in needed if x != column)
+        return Aggregate(function, "window", self.filter, column, provided)
 
     @property
     def is_adjusted(self) -> bool:
@@ -135,7 +144,7 @@ class EventMetric:
         columns = {key: names.of(self.log, x) for key, x in self.counts.items()}
         kept = {key: ledger.total(column, Status.INCLUDED) for key, column in columns.items()}
         known = ledger.total(columns["ever"])
-        used = kept["window" if self.metric.zeroed else "used"]
+        used = kept["window" if self.metric.missing_as_zero and self._sums else "used"]
         return EventAccount(
             table_name=self.log.selection.table.name,
             examined=examined,
@@ -174,7 +183,7 @@ class EventMetric:
                 f"{account.without_time:,} lack a time, {account.before_exposure:,} are from "
                 f"before exposure, {account.outside_window:,} are outside the window and "
                 f"{account.without_value:,} lack a value. Check its columns, and that both tables "
-                "keep the same time zone."
+                f"keep the same time zone.{_IF_ZERO if account.without_value else ''}"
             )
         return [*remarks, *self._losses(account), *self._zeros_that_count(glimpse)]
 
@@ -204,7 +213,7 @@ class EventMetric:
 
     def _no_events(self, glimpse: Glimpse) -> StatError:
         table = quoted(self.log.selection.table.name)
-        if not self.filter:
+        if not self.filter or not glimpse[self.log.time]:
             return insufficient_observations(f"Table {table} has no rows. Choose another.")
         cells = (x for x in glimpse[self.filter.column] if not values.is_absent(x))
         found = sorted(set(map(values.label_of, cells)), key=values.label_order)
@@ -239,7 +248,8 @@ class EventMetric:
         if (share := account.without_value / (in_window + account.without_value)) >= _NOTABLE_SHARE:
             yield (
                 f"{percent(share)} of its events in the window have no value in "
-                f"{quoted(self.metric.column)}, and were left out."
+                f"{' or '.join(map(quoted, self.metric.outcomes))}, and were left out."
+                + (_IF_ZERO if self._denominator else "")
             )
 
     def _zeros_that_count(self, glimpse: Glimpse) -> Iterator[str]:

@@ -79,14 +79,19 @@ def spelled(label: Label) -> str:
     return label.hex() if isinstance(label, bytes) else str(label)
 
 
+Function = Literal["count", "any", "count_numbers", "sum"]
+
+
 class Aggregate(NamedTuple):
     """One number for a unit from its events, which is 0 if it has none."""
 
-    function: Literal["count", "any", "count_numbers", "sum"]
+    function: Function
     """The first two take the events that have a value in the column, if one is named."""
     span: Literal["ever", "before", "pre_period", "window"]
     filter: Filter | None
     column: str | None = None
+    provided: tuple[str, ...] = ()
+    """It takes only the events that have a number in each of these columns."""
 
     @property
     def reads_numbers(self) -> bool:
@@ -140,7 +145,8 @@ class Units(OfCohort):
         def source(log: Log, aggregates: Sequence[Aggregate]) -> Source:
             stored = [x.filter.column for x in aggregates if x.filter]
             stored += [x.column for x in aggregates if x.column and not x.reads_numbers]
-            amounts = (x.column for x in aggregates if x.column and x.reads_numbers)
+            amounts = [x.column for x in aggregates if x.column and x.reads_numbers]
+            amounts += [column for x in aggregates for column in x.provided]
             return Source(log.selection, (log.unit, log.time, *stored), tuple(amounts))
 
         logs = (source(log, [*own.values()]) for log, own in self.aggregates.items())
