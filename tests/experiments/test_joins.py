@@ -213,7 +213,8 @@ def test_the_script_reproduces_every_kind_of_metric(tmp_path, monkeypatch, capsy
     source.mkdir()
     if suffix == ".csv":
         ASSIGNED.to_csv(source / "assigned.csv", index=False)
-        LOG.to_csv(source / "log.csv", index=False, sep=";")
+        with_guests = LOG.assign(user=LOG.user.where(LOG.index % 50 > 0))  # Its ids end in .0.
+        with_guests.to_csv(source / "log.csv", index=False, sep=";")
     else:
         held(SqliteStore(source), ASSIGNED, LOG)
         [source] = source.iterdir()

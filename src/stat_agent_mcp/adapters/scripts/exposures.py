@@ -51,6 +51,11 @@ def exposed_units(
     return units[units["start"] < end].assign(end=end), table.loc[arms.index]
 
 
+def with_plain_ids(rows: pd.DataFrame, unit: str) -> pd.DataFrame:
+    """One file may have 7 where another, whose column has blanks, has 7.0."""
+    return rows.assign(**{unit: each(label, rows[unit]).mask(is_blank(rows[unit]))})
+
+
 def days(count: float) -> pd.Timedelta:
     return pd.Timedelta(microseconds=round(count * 86_400_000_000))
 
@@ -86,7 +91,7 @@ def events_of(metric: Json, joined: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     log, matched = as_the_server_reads(joined[metric["table"]], {"where": conditions})
     for condition in matched["where"]:
         log = log[passing(log[condition["column"]], condition).astype(bool)]
-    return log
+    return with_plain_ids(log, metric["unit_column"])
 
 
 def per_unit(

@@ -15,6 +15,7 @@ from stat_agent_mcp.adapters.scripts.exposures import (
     in_span,
     per_unit,
     with_labels,
+    with_plain_ids,
 )
 from stat_agent_mcp.adapters.scripts.rows import (
     MISSING_WORDS,
@@ -55,6 +56,7 @@ def metric_sources(
 ) -> Iterator[tuple[pd.DataFrame, Json, Json]]:
     """Each metric that can be read, with the table that holds it and the request for that."""
     is_timed = "exposure_time_column" in request
+    table = with_plain_ids(table, request["unit_column"]) if is_timed else table
     units, own_rows = exposed_units(table, request, joined) if is_timed else (table, table)
     for metric in request["metrics"]:
         rows = events_of(metric, joined) if "table" in metric else table
