@@ -86,6 +86,15 @@ def concern(result, code):
             "missing_column",
             "unit_column in the metric",
         ),
+        (
+            {
+                "log": LOG.rename(columns={"amount": "Device"}),
+                "segment_column": "device",
+                "metrics": [PURCHASES | {"column": "Device", "quantile": 0.5}],
+            },
+            "invalid_request",
+            "Rename it",
+        ),
         ({"window_days": 30}, "insufficient_observations", "shorter window_days"),
         ({"as_of": "2024-01-01"}, "insufficient_observations", "later as_of"),
         ({"as_of": "yesterday"}, "invalid_request", "such as 2024-01-31"),

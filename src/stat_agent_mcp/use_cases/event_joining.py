@@ -185,7 +185,8 @@ class Join:
         metric, log = own.metric, own.log
         if metric.function:
             return Feed(metric, self.units, own.measure(self._names))
-        if metric.column in (self._unit, *self._cohort.labelled):
+        # Some engines do not tell names apart by case.
+        if metric.outcomes[0].lower() in map(str.lower, (self._unit, *self._cohort.labelled)):
             raise invalid_request(
                 f"Column {quoted(metric.column)} of {quoted(metric.table)} has the name of the "
                 "experiment's unit, arm or segment. Rename it, such as through a view."
