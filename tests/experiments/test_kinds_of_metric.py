@@ -134,3 +134,17 @@ def test_totals_that_are_each_one_users_tries_are_sent_to_a_ratio(store):
     assert (concern["code"], concern["serious"]) == ("repeated_units", True)
     ratio = {"column": "clicks", "denominator_column": "views"}
     assert concern["better_call"]["arguments"]["metrics"] == [ratio]
+
+
+def test_the_split_of_totals_is_checked_on_the_most_trials_in_any_order(store):
+    data = store.holding(
+        arm=["old", "new"], visitors=[10_000, 10_100], orders=[500, 620], refunds=[40, 50]
+    )
+    metrics = [
+        {"column": "refunds", "trials_column": "orders"},
+        {"column": "orders", "trials_column": "visitors"},
+    ]
+
+    result = data.result("analyze_experiment", **ARMS, metrics=metrics)
+
+    assert result["sample_ratio"]["p_value"] == approx(stats.chisquare([10_000, 10_100]).pvalue)

@@ -79,8 +79,11 @@ class MetricReader:
                 found[feed.metric.label] = QuantileMetric(feed.metric, spread, read)
         metrics = [found[x.label] for x in self.experiment.metrics if x.label in found]
         sizes = reads[self.base].summary.sizes
-        if self.experiment.has_totals and isinstance(first := metrics[0], MeasuredMetric):
-            sizes = {key: group.n for key, group in first.outcomes.items()}
+        if self.experiment.has_totals:
+            # Fewer trials, such as orders beside visitors, may depend on the treatment.
+            counted = (x.outcomes for x in metrics if isinstance(x, MeasuredMetric))
+            trials = [{key: group.n for key, group in own.items()} for own in counted]
+            sizes = max(trials, key=lambda own: sum(own.values()))
         return Breakdown(sizes, metrics), reads[self.base]
 
     def _capped(self, feed: Feed) -> Feed:
