@@ -23,6 +23,9 @@ def _rows():
     columns = {name: 100 + 10 * noise + lift * is_new for name, lift in lifts.items()}
     columns |= {"noisy": 100 + 60 * noise, "around_zero": noise, "constant": 1}
     columns["wild"] = np.where(np.arange(2 * SIZE) == 5, 1e7, 100 + noise)
+    first = np.tile(np.arange(SIZE), 2)
+    columns |= {"broken": (first < 200) * (1 - is_new), "rare": (first < 4) * (1 - is_new)}
+    columns["errors"] = (first < 50) * is_new
     return pd.DataFrame({"arm": np.where(is_new, "new", "old"), **columns}).iloc[order]
 
 
@@ -62,6 +65,12 @@ def secondary(column):
         (["up", guardrail("noisy")], {}, "inconclusive", "may be up to 5.1"),
         (["up", guardrail("around_zero")], {}, "inconclusive", "no baseline"),
         (["up", guardrail("constant")], {}, "inconclusive", "could not be tested"),
+        (["up", "broken"], {}, "do_not_ship", "from 200 of 1,000 to 0 of 1,000"),
+        (["up", "rare"], {}, "ship", "though 'rare' could not be tested"),
+        (["up", "errors"], {}, "ship", "though 'errors' could not be tested"),
+        (["up", guardrail("errors", "decrease")], {}, "inconclusive", "to 50 of 1,000"),
+        (["edge", guardrail("up", None)], {}, "ship", "taking higher as better for 'up'"),
+        (["up", guardrail("down", None)], {}, "do_not_ship", "worse (taking higher as better)"),
         (["up", guardrail("wild")], {}, "invalid", "outlier"),
         (["up", secondary("wild")], {}, "ship", "'up'"),
         (["up"], {"expected_proportions": [0.6, 0.4]}, "invalid", "planned split"),

@@ -9,7 +9,7 @@ from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
 from stat_agent_mcp.domain.experiments import assignment, wording
 from stat_agent_mcp.domain.experiments.assignment import Strata
 from stat_agent_mcp.domain.experiments.comparisons import Comparisons
-from stat_agent_mcp.domain.experiments.decisions import decide
+from stat_agent_mcp.domain.experiments.decisions import decide, stark_harms
 from stat_agent_mcp.domain.experiments.design import Experiment
 from stat_agent_mcp.domain.experiments.evidence import Comparable, Evidence, Preparation
 from stat_agent_mcp.domain.experiments.metric_arguments import Metric
@@ -46,8 +46,9 @@ def read_out(
             [x for x in comparisons if x.treatment == arm.group_value],
             doubts,
             control.sample_size + arm.sample_size,
+            dict(stark_harms(_too_few(overall, whole.metrics, label), arms[0], label)),
         )
-        for arm in ratio.arms[1:]
+        for label, arm in zip(arms[1:], ratio.arms[1:], strict=True)
     ]
     within, heterogeneity = segmented.results(), segmented.heterogeneity()
     rates = {x.metric.label for x in whole.metrics if x.is_proportion}
@@ -96,6 +97,14 @@ def _compared(
         for segment, at in product(_segments(experiment, parts.sizes, len(arms)), sound):
             segmented.compare(parts.metrics[at], (segment,))
     return overall, segmented
+
+
+def _too_few(
+    overall: Comparisons, metrics: Sequence[Comparable], treatment: Label
+) -> list[Comparable]:
+    """The metrics that are sound, but that could not be compared for this treatment."""
+    refused = {x.metric for x in overall.not_tested if x.treatment == shown(treatment)}
+    return [x for x in metrics if x.metric.label in refused]
 
 
 def _has_past(experiment: Experiment, metric: Metric) -> bool:
