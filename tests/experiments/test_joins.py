@@ -329,3 +329,25 @@ def test_an_event_that_lacks_one_side_of_a_ratio_is_left_out_of_both(store, gapp
         sums.amount.old / sums["items"].old
     )
     assert result["metrics"][0]["events"]["used"] == len(used)
+
+
+@pytest.mark.parametrize("metric", [{"column": "paid"}, {"column": "plan", "success_value": "pro"}])
+def test_an_outcome_that_is_copied_onto_each_exposure_is_a_concern(store, metric):
+    """Nothing differs, except that the new arm logs each exposure twice."""
+    once = ASSIGNED.drop_duplicates("user")
+    once = once.assign(paid=once.user % 2, plan=np.where(once.user % 2, "pro", "free"))
+    again = once[once.arm == "new"]
+    tables = (
+        once,
+        pd.concat([once, again.assign(paid=0, plan="free")]),
+        pd.concat([once, once]),
+        pd.concat([once, again]),
+    )
+
+    results = [result_of(call(store, x, metrics=[metric])) for x in tables]
+
+    found = [concern(x, "uneven_rows_per_unit") for x in results]
+    assert [x and x["serious"] for x in found[::2]] == [None, False]
+    assert not any("once for each exposure" in x for x in results[1]["warnings"])
+    assert results[3]["comparisons"][0]["significant"]
+    assert results[3]["decisions"][0]["verdict"] == "invalid"

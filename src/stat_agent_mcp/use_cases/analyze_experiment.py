@@ -18,6 +18,7 @@ from stat_agent_mcp.domain.experiments.exposures import within_window
 from stat_agent_mcp.domain.experiments.metrics import without_crossed
 from stat_agent_mcp.domain.experiments.over_time import cumulative_lift
 from stat_agent_mcp.domain.experiments.readout import arms_of, read_out
+from stat_agent_mcp.domain.experiments.repeats import repeated_values
 from stat_agent_mcp.domain.experiments.results import Readout
 from stat_agent_mcp.domain.selection import Glimpse, RowArguments, Selection
 from stat_agent_mcp.domain.summarising import cohorts
@@ -185,7 +186,11 @@ def _from_exposures(
         periods, _ = reader.breakdown(cohorts.PERIOD, quantiles=False)
     structure, sample = _checked(rows, experiment, read, sum(whole.sizes.values()))
     own = {
-        x.metric.label: Preparation(sample, rows=within_window(join.account, x.account()))
+        x.metric.label: Preparation(
+            sample,
+            [*repeated_values(x, sample, experiment.unit_column or "")],
+            rows=within_window(join.account, x.account()),
+        )
         for x in whole.metrics
         if not x.metric.table
     }
