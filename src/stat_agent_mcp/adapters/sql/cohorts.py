@@ -45,8 +45,10 @@ def derived(derivation: Derivation, sources: Sources) -> Table:
     rows = sources[derivation.cohort.assignments]
     units = rows.session.kept(_cohort(derivation.cohort, rows))
     if isinstance(derivation, WindowedRows):
-        statement = _windowed(derivation, sources[derivation.log.selection], units)
-        return replace(derivation.table, query=statement)
+        # A copy's columns have types of their own, which the statement then gives.
+        log = sources[derivation.log.selection]
+        typed = replace(derivation, log=replace(derivation.log, selection=log.selection))
+        return replace(typed.table, query=_windowed(derivation, log, units))
     statement = rows.session.kept(_with_aggregates(derivation, sources, units))
     return replace(derivation.table, query=statement, primary_key=(cohorts.UNIT,))
 
