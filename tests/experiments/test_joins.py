@@ -26,8 +26,10 @@ from tests.support.raw_tables import (
     REVENUE,
     START,
     held,
+    purchases_of,
     raw_tables,
     rolled_up,
+    units_of,
 )
 from tests.support.stores import MemoryStore, SqliteStore
 
@@ -83,6 +85,15 @@ def concern(result, code):
             {"log": LOG.rename(columns={"user": "who"})},
             "missing_column",
             "unit_column in the metric",
+        ),
+        (
+            {
+                "log": LOG.rename(columns={"amount": "Device"}),
+                "segment_column": "device",
+                "metrics": [PURCHASES | {"column": "Device", "quantile": 0.5}],
+            },
+            "invalid_request",
+            "Rename it",
         ),
         ({"window_days": 30}, "insufficient_observations", "shorter window_days"),
         ({"as_of": "2024-01-01"}, "insufficient_observations", "later as_of"),
@@ -211,7 +222,8 @@ def test_the_script_reproduces_every_kind_of_metric(tmp_path, monkeypatch, capsy
     source.mkdir()
     if suffix == ".csv":
         ASSIGNED.to_csv(source / "assigned.csv", index=False)
-        LOG.to_csv(source / "log.csv", index=False, sep=";")
+        with_guests = LOG.assign(user=LOG.user.where(LOG.index % 50 > 0))  # Its ids end in .0.
+        with_guests.to_csv(source / "log.csv", index=False, sep=";")
     else:
         held(SqliteStore(source), ASSIGNED, LOG)
         [source] = source.iterdir()
@@ -300,3 +312,42 @@ def test_every_row_and_event_is_in_one_class_on_any_engine(store, rows, events, 
     assert result["null_rows_excluded"] == assigned.isna().any(axis=1).sum()
     assert result["metrics"] == expected["metrics"]
     assert result["receipt"]["summary_fingerprint"] == expected["receipt"]["summary_fingerprint"]
+
+
+@pytest.mark.parametrize("gappy", ["amount", "items"])
+@pytest.mark.parametrize("as_zero", [False, True])
+def test_an_event_that_lacks_one_side_of_a_ratio_is_left_out_of_both(store, gappy, as_zero):
+    log = LOG.assign(**{gappy: LOG[gappy].astype(object).where(LOG.index % 2 == 0, None)})
+    metric = REVENUE | {"denominator_column": "items", "missing_as_zero": as_zero}
+
+    result = result_of(call(store, log=log, metrics=[metric]))
+
+    bought = purchases_of(units_of(ASSIGNED, log), log).query("at >= seen")
+    used = bought if as_zero else bought.dropna(subset=["amount", "items"])
+    sums = used.groupby("arm")[["amount", "items"]].sum()
+    assert comparison(result, "revenue")["control_mean"] == approx(
+        sums.amount.old / sums["items"].old
+    )
+    assert result["metrics"][0]["events"]["used"] == len(used)
+
+
+@pytest.mark.parametrize("metric", [{"column": "paid"}, {"column": "plan", "success_value": "pro"}])
+def test_an_outcome_that_is_copied_onto_each_exposure_is_a_concern(store, metric):
+    """Nothing differs, except that the new arm logs each exposure twice."""
+    once = ASSIGNED.drop_duplicates("user")
+    once = once.assign(paid=once.user % 2, plan=np.where(once.user % 2, "pro", "free"))
+    again = once[once.arm == "new"]
+    tables = (
+        once,
+        pd.concat([once, again.assign(paid=0, plan="free")]),
+        pd.concat([once, once]),
+        pd.concat([once, again]),
+    )
+
+    results = [result_of(call(store, x, metrics=[metric])) for x in tables]
+
+    found = [concern(x, "uneven_rows_per_unit") for x in results]
+    assert [x and x["serious"] for x in found[::2]] == [None, False]
+    assert not any("once for each exposure" in x for x in results[1]["warnings"])
+    assert results[3]["comparisons"][0]["significant"]
+    assert results[3]["decisions"][0]["verdict"] == "invalid"

@@ -14,6 +14,7 @@ from stat_agent_mcp.adapters.sql.statements import (
     TRUE,
     Relation,
     aliased,
+    all_of,
     any_of,
     bound,
     named,
@@ -44,8 +45,10 @@ def derived(derivation: Derivation, sources: Sources) -> Table:
     rows = sources[derivation.cohort.assignments]
     units = rows.session.kept(_cohort(derivation.cohort, rows))
     if isinstance(derivation, WindowedRows):
-        statement = _windowed(derivation, sources[derivation.log.selection], units)
-        return replace(derivation.table, query=statement)
+        # A copy's columns have types of their own, which the statement then gives.
+        log = sources[derivation.log.selection]
+        typed = replace(derivation, log=replace(derivation.log, selection=log.selection))
+        return replace(typed.table, query=_windowed(derivation, log, units))
     statement = rows.session.kept(_with_aggregates(derivation, sources, units))
     return replace(derivation.table, query=statement, primary_key=(cohorts.UNIT,))
 
@@ -157,7 +160,9 @@ def _rolled_up(table: Units, log: Log, rows: SelectedRows, units: str) -> str:
 
     def sql(name: str, aggregate: Aggregate) -> str:
         is_needed = len(set(filters.values())) > 1
-        value = when(filters[name] if is_needed else TRUE, _value(rows, aggregate))
+        has_each = [f"{rows.cell(x).number} IS NOT NULL" for x in aggregate.provided]
+        counts = all_of([filters[name] if is_needed else TRUE, *has_each])
+        value = when(counts, _value(rows, aggregate))
         if value != "1":
             value = f"e.{inputs.setdefault(value, f'c{len(inputs)}')}"
         function = {"sum": "sum", "any": "max"}.get(aggregate.function, "count")
