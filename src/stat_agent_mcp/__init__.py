@@ -11,8 +11,9 @@ sys.meta_path.insert(0, Finder())
 
 __version__ = version("stat-agent-mcp")
 __all__ = [
-    "Code", "DataSource", "ExperimentPlan", "ExperimentResult", "FittedModel", "PlotResult",
-    "StatError", "TableList", "TableProfile", "TestResult", "from_frame", "open_source",
+    "ChangeResult", "Code", "DataSource", "ExperimentPlan", "ExperimentResult", "FittedModel",
+    "PlotResult", "RetentionResult", "SeriesResult", "StatError", "TableList", "TableProfile",
+    "TableSummary", "TestResult", "from_frame", "open_source",
 ]  # fmt: skip
 
 if TYPE_CHECKING:

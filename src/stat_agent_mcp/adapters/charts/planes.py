@@ -94,10 +94,8 @@ def lines(chart: Lines) -> Figure:
 
 
 def _path(axes: Axes, path: Path, position: int) -> Line2D:
-    across, look = (
-        [*map(_across, path.times)],
-        _look(position) | {"markersize": 4} | _STYLES[path.style],
-    )
+    across = [*map(_across, path.times)]
+    look: dict[str, Any] = _look(position) | {"markersize": 4} | _STYLES[path.style]
     if path.style == "solid" and len(across) > _FEW_MARKS:
         # A value between two gaps has no line, so only it keeps its mark.
         is_gap = [True, *map(math.isnan, path.values), True]
