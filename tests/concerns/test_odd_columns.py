@@ -95,3 +95,17 @@ def test_a_view_whose_other_column_fails_still_answers_and_says_what_was_not_che
 
     assert result["p_value"] == approx(stats.ttest_ind(A, B, equal_var=False).pvalue)
     assert "were not checked" in result["warnings"][0]
+
+
+def test_a_flag_that_is_set_or_blank_is_no_unit():
+    rng = np.random.default_rng(0)
+    is_flagged = np.arange(400) % 4 == 0
+    data = MemoryStore(None).holding(
+        y=(rng.normal(size=400) + 3 * is_flagged).tolist(),
+        g=rng.choice(["a", "b"], 400).tolist(),
+        coupon=np.where(is_flagged, "SAVE", None).tolist(),
+    )
+
+    result = data.test("one_sample_t_test", outcome_column="y", null_value=0)
+
+    assert "repeated_units" not in [x["code"] for x in result["concerns"]]

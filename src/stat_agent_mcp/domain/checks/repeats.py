@@ -60,7 +60,7 @@ def _candidates(
     if units and not (rolled_up := _of_units(fit, units)):
         return
     for column in columns:
-        if column.is_numeric and not column.is_whole:
+        if column.distinct < FEWEST_UNITS or (column.is_numeric and not column.is_whole):
             continue
         own = fit
         if units and rolled_up:  # Only a coarser unit can matter, such as the school of a pupil.
