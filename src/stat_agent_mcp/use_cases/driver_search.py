@@ -1,6 +1,7 @@
 """Reading what the search for drivers asks for: the sides, their days, and their segments."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -69,7 +70,11 @@ class DriverSearch:
             if has_amounts and max(sizes) <= min(most, _MOST_TOTALS_A_DAY):
                 longer, sizes = self._by_day(ranges, with_history=True)
                 self._searched = longer if are_steady(sizes) else self._sides
-        self.tried = 0
+        self._tried = Counter[int]()
+
+    @property
+    def tried(self) -> int:
+        return self._tried.total()
 
     @property
     def noise(self) -> Noise:
@@ -99,8 +104,8 @@ class DriverSearch:
         whole = by_side(self._cube(self._searched, ()).by(()), self.noise)[0, :, 0, Field.X]
         for _ in range(_MOST_ROUNDS):
             found, tried = self._search.candidates(self._groupings(columns), self.noise, alpha)
-            self.tried = self.tried or tried
-            clear = [x for x in found if x.p_value * self.tried < alpha]
+            self._tried = tried | self._tried
+            clear = [x for x in found if x.p_value * self._correction(x) < alpha]
             confirmed = (self._confirmed(x, alpha) for x in clear[:_MOST_RETESTS])
             if not (best := next(filter(None, confirmed), None)):
                 return
@@ -112,6 +117,10 @@ class DriverSearch:
             ):
                 yield self._driver(candidate, noise, whole, alpha)
             self._excluded += (segment,)
+
+    def _correction(self, candidate: Candidate) -> int:
+        """Bonferroni's. Single columns get half of alpha, so that the many pairs hide none."""
+        return self._tried[len(candidate.segment)] * len(self._tried)
 
     def _by_day(self, ranges: Ranges, *, with_history: bool) -> tuple[_Places, list[float]]:
         """Of the days that have rows, with how many each has."""
@@ -166,7 +175,9 @@ class DriverSearch:
     def _confirmed(self, candidate: Candidate, alpha: float) -> tuple[Candidate, Noise] | None:
         sums, noise = self._judged(candidate.sums, candidate.segment)
         candidate = self._search.retested(candidate, sums, noise)
-        return (candidate, noise) if candidate.p_value * self.tried < alpha else None
+        return (
+            (candidate, noise) if candidate.p_value * self._correction(candidate) < alpha else None
+        )
 
     def _driver(self, found: Candidate, noise: Noise, whole: Array, alpha: float) -> Driver:
         measure, sums = self._search.measure, by_side(found.sums, noise)
@@ -174,13 +185,15 @@ class DriverSearch:
         scale = (
             1 if measure.is_total else float((sums[0, :, :, Field.X].sum(axis=1) / whole).mean())
         )
-        ends = explanation.interval_of(effect, alpha / self.tried, "simultaneous_t", scale)
+        ends = explanation.interval_of(
+            effect, alpha / self._correction(found), "simultaneous_t", scale
+        )
         unbounded = Interval(lower=None, upper=None, level=1 - alpha, method="simultaneous_t")
         return Driver(
             segment={x: None if label is None else shown(label) for x, label in found.segment},
             kind=found.kind,
             contribution=scale * float(effect.value[0]),
             confidence_interval=(ends or unbounded).model_copy(update={"level": 1 - alpha}),
-            adjusted_p_value=found.p_value * self.tried,
+            adjusted_p_value=found.p_value * self._correction(found),
             **explanation.figures_of(measure, found.kind, totals_of(sums)),
         )

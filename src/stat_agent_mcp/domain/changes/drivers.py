@@ -1,5 +1,6 @@
 """The search for a segment that accounts for a change, corrected for how many were tried."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -52,18 +53,18 @@ class Search:
 
     def candidates(
         self, groupings: Iterable[tuple[Sequence[str], Segments]], noise: Noise, alpha: float
-    ) -> tuple[list[Candidate], int]:
-        """Those with a p-value under alpha, best first, and how many were tried."""
-        found, tried = [], 0
+    ) -> tuple[list[Candidate], Counter[int]]:
+        """Those with a p-value under alpha, best first, and the tests by number of columns."""
+        found, tried = [], Counter[int]()
         for columns, segments in groupings:
             for kind, is_tested, p_values, scores in self.tested(segments, noise):
-                tried += int(is_tested.sum())
+                tried[len(columns)] += int(is_tested.sum())
                 scores = scores - _PAIR_PENALTY * (len(columns) - 1)
                 for at in np.flatnonzero(is_tested & (p_values < alpha)):
                     segment = tuple(zip(columns, segments.labels[at], strict=True))
                     own = Segments([segments.labels[at]], segments.parts[[at]])
                     found.append(Candidate(segment, kind, own, p_values[at], scores[at]))
-        return sorted(found, key=lambda x: -x.score), tried
+        return sorted(found, key=lambda x: -x.score), +tried
 
     def tested(self, segments: Segments, noise: Noise) -> Iterator[tuple[Kind, Any, Array, Array]]:
         """For each kind: which segments can be tested, their p-values and their scores."""

@@ -37,7 +37,7 @@ def survival_curves(table: pd.DataFrame, cases: pd.DataFrame, request: Json) -> 
         start, end = times_of(table[str(request["start_column"])], True), times_of(ends, True)
         latest = pd.concat([start[cases.index], end[cases.index]]).max()
         as_of = times_of(pd.Series([request.get("as_of", latest)], dtype=object), True)[0]
-        days = (end.where(end <= as_of, as_of) - start).div(pd.Timedelta(days=1))
+        days = pd.to_timedelta(end.where(end <= as_of, as_of) - start) / pd.Timedelta(days=1)
         cases = cases.assign(time=days[end.notna() | is_blank(ends)], event=end <= as_of)
         if period := request.get("cohort_period"):
             names = period_starts(start, period).dropna().map(lambda x: period_name(x, period))

@@ -1,0 +1,1 @@
+"""Error rates and speed of the everyday questions."""
