@@ -32,6 +32,7 @@ SQL = {"sql": "SELECT * FROM t"}
 TWO = {"outcome_column": "y", "grouping_column": "g"}
 ARMS = {"grouping_column": "g", "control_value": "a"}
 EVENTS = {"table": "t", "time_column": "day", "column": "y"}
+HALVES = {"before": ["2024-01-01", "2024-01-15"], "after": ["2024-01-15", "2024-01-29"]}
 SOUND_CALLS = {
     "list_tables": [{}],
     "profile_table": [ROWS],
@@ -64,6 +65,21 @@ SOUND_CALLS = {
     "plot": [
         ROWS | TWO | {"kind": "box"},
         ROWS | {"kind": "trend", "outcome_column": "y", "second_column": "day"},
+    ],
+    "summarize_table": [
+        ROWS | {"measures": [{"function": "median", "column": "y"}], "group_by": ["g"]},
+        ROWS | {"measures": [{"function": "rate", "column": "won"}], "time_column": "day"},
+    ],
+    "explain_change": [
+        ROWS | TWO | {"function": "mean", "group_values": ["a", "b"]},
+        ROWS | {"function": "count", "time_column": "day"} | HALVES,
+    ],
+    "analyze_series": [
+        ROWS | {"question": "trend", "time_column": "day", "function": "sum", "outcome_column": "y"}
+    ],
+    "analyze_retention": [
+        ROWS | {"duration_column": "y", "event_column": "won", "event_values": [1]},
+        ROWS | {"unit_column": "g", "time_column": "day"},
     ],
     "get_help": [{"topic": "ols"}],
     **{tool: [SQL] for tool in ("validate_query", "explain_query", "run_query")},

@@ -14,6 +14,7 @@ from stat_agent_mcp.container import build_container
 from stat_agent_mcp.domain.journal import Call, Entry, Report
 from stat_agent_mcp.domain.procedures.catalogue import CATALOGUE
 from tests.reports.analysis import MARKDOWN, Page
+from tests.support import questions
 from tests.support.trial import healthy_trial
 
 NOW = dt.datetime(2024, 1, 1, tzinfo=dt.UTC)
@@ -37,6 +38,7 @@ CALLS = [
     ("plot", {"kind": "means", **_BY_ARM}),
     ("plot", {"kind": "scatter", **_BY_ARM, "second_column": "age"}),
     ("plot", {"kind": "trend", **_BY_ARM, "second_column": "age"}),
+    *((tool, arguments | {"table": "visits"}) for tool, arguments in questions.CALLS.values()),
 ]
 
 
@@ -45,6 +47,7 @@ def toolbox(tmp_path_factory):
     path = tmp_path_factory.mktemp("trial") / "trial.sqlite3"
     with closing(sqlite3.connect(path)) as database:
         pd.DataFrame(healthy_trial()).to_sql("trial", database, index=False)
+        pd.DataFrame(questions.cells(questions.visits())).to_sql("visits", database, index=False)
     return build_container(source=str(path), toolsets="core,analysis").toolbox()
 
 
@@ -75,7 +78,7 @@ def test_a_test_shows_its_sentence_warnings_and_figures(toolbox, test_id):
 
 @pytest.mark.parametrize(("tool", "arguments"), CALLS)
 def test_other_results_show_theirs(toolbox, tool, arguments):
-    check(toolbox, tool, arguments | {"table": "trial"})
+    check(toolbox, tool, {"table": "trial"} | arguments)
 
 
 @pytest.mark.parametrize(("tool", "arguments"), CALLS)
@@ -83,7 +86,7 @@ def test_the_terminal_shows_each_cell_that_the_page_does(
     toolbox, tool, arguments, capsys, monkeypatch
 ):
     monkeypatch.setattr(terminal, "_WIDTH_IN_A_PIPE", 1000)
-    arguments = arguments | {"table": "trial"}
+    arguments = {"table": "trial"} | arguments
     page = check(toolbox, tool, arguments)
 
     show_reply(toolbox.tools[tool], arguments, toolbox.call(tool, arguments), as_json=False)

@@ -115,7 +115,7 @@ def experiment_results() -> DemoTable:
 
 def sessions() -> DemoTable:
     """Three weeks. In the second, ads bring more of the visits. In the third, safari breaks."""
-    draw, rows = random.Random(2).random, list[Row]()
+    draw, rows = random.Random(5).random, list[Row]()
     for _ in range(15_000):
         week, weekday = divmod(int(21 * draw()), 7)
         channel = (

@@ -161,6 +161,9 @@ def _defined_by(node: ast.stmt, text: str) -> Iterator[tuple[str, str]]:
         case ast.ImportFrom(str(home), aliases) if not home.startswith("stat_agent_mcp"):
             for alias in aliases:
                 yield alias.asname or alias.name, f"from {home} import {ast.unparse(alias)}"
+        case ast.Assign([ast.Tuple(names)], ast.Tuple(values)):
+            for target, value in zip(map(ast.unparse, names), values, strict=True):
+                yield target, f"{target} = {ast.unparse(value)}"
         case (
             ast.FunctionDef(name, decorator_list=[])
             | ast.ClassDef(name, decorator_list=[])

@@ -55,6 +55,8 @@ class Dialect(ABC):
     """Ends a subquery so that the engine does not copy its expressions into each use of them."""
     widest_select = 1500
     """The most aggregates to ask for at once. Engines cap the columns of a result."""
+    set_of_bits = ""
+    """An aggregate whose bit k is set if k, from 0 to 62, occurs. `>>` and `&` must read it."""
     default_schema = ""
     """Where there is one schema only: the name by which a caller's SQL may refer to it."""
     refusals: tuple[str, ...] = ()

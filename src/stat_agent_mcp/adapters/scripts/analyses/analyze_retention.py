@@ -21,9 +21,11 @@ def analyze_retention(table: pd.DataFrame, request: Json) -> None:
     cases = cases_of(table, request).assign(group=0)
     if "grouping_column" in request:
         cases["group"] = labels_of(table[str(request["grouping_column"])]).reindex(cases.index)
-    print_json(
-        (retention_of_a_log if "time_column" in request else survival_curves)(table, cases, request)
-    )
+    analysis = retention_of_a_log if "time_column" in request else survival_curves
+    found = analysis(table, cases, request)
+    if not {"grouping_column", "cohort_period"} & set(request):
+        found["groups"][0]["group_value"] = None
+    print_json(found)
 
 
 def survival_curves(table: pd.DataFrame, cases: pd.DataFrame, request: Json) -> Json:

@@ -1,5 +1,9 @@
 """Survival curves from a life table, and the units that are active at each age."""
 
+import math
+from collections import Counter
+from collections.abc import Sequence
+
 from stat_agent_mcp.adapters.sql import placing
 from stat_agent_mcp.adapters.sql.selected import SelectedRows
 from stat_agent_mcp.adapters.sql.statements import (
@@ -17,7 +21,7 @@ from stat_agent_mcp.domain.errors import Code, StatError
 from stat_agent_mcp.domain.instants import DAY
 from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.summarising.accounting import Census
-from stat_agent_mcp.domain.summarising.axes import account_of
+from stat_agent_mcp.domain.summarising.axes import Axis, Edges, Steps, account_of
 from stat_agent_mcp.domain.summarising.lifetimes import (
     LOG_RANK,
     ActivityOf,
@@ -31,6 +35,8 @@ from stat_agent_mcp.domain.summarising.summaries import Array
 from stat_agent_mcp.domain.summarising.survival import Survival
 from stat_agent_mcp.domain.tables import Column, Kind
 
+_Active = dict[tuple[int, int, int], int]
+_BITS = 63
 _LIFE_TABLE = [
     *(Column(name, "integer", Kind.INTEGER) for name in "ge"),
     *(Column(name, "double", Kind.REAL) for name in "xw"),
@@ -100,9 +106,11 @@ def _curves(rows: SelectedRows, life_table: Relation, times: Array) -> dict[int,
 
 
 @reducers.register(ActivityOf)
-def activity(rows: SelectedRows, need: ActivityOf) -> Summarised[dict[tuple[int, int, int], int]]:
+def activity(rows: SelectedRows, need: ActivityOf) -> Summarised[_Active]:
     run, group = rows.session.run, placing.on_axis(rows, need.grouping)[1]
     placed = placing.placed(rows, need, {"g": group})
+    if rows.dialect.set_of_bits and not need.grouping and _places(need.axis) <= _BITS:
+        return _activity_by_bits(rows, placed, [age for age in need.ages if age < _BITS])
     census = Census(
         account_of(dict(map(tuple, run(placed.select(["s", "count(*)"], "GROUP BY s")))))
     )
@@ -124,3 +132,25 @@ def activity(rows: SelectedRows, need: ActivityOf) -> Summarised[dict[tuple[int,
         )
     counts = {(-1 if g is None else int(g), int(a), int(b - a)): n for g, a, b, n in found}
     return rows.summarised(counts, census)
+
+
+def _places(axis: Axis | None) -> float:
+    if isinstance(axis, Edges):
+        return 1 + max(filter(None, axis.places), default=0)
+    return axis.count if isinstance(axis, Steps) else math.inf
+
+
+def _activity_by_bits(
+    rows: SelectedRows, placed: Relation, ages: Sequence[int]
+) -> Summarised[_Active]:
+    """One scan and no window, which takes under half the time."""
+    place = when("s = 0", "p")
+    own = {"cohort": f"min({place})", "seen": rows.dialect.set_of_bits.format(place)}
+    units = nested(placed.select(["s", "count(*) AS size", *aliased(own)], "GROUP BY s, u"))
+    active = (f"sum((seen >> CAST(cohort AS BIGINT) >> {int(age)}) & 1)" for age in ages)
+    statement = units.select(["s", "sum(size)", "cohort", *active], "GROUP BY s, cohort")
+    classes, counts = Counter[int](), _Active()
+    for s, size, cohort, *sums in rows.session.run(statement):
+        classes[s] += int(size)
+        counts |= {(0, int(cohort), age): int(n) for age, n in zip(ages, sums, strict=True) if n}
+    return rows.summarised(counts, Census(account_of(classes)))

@@ -22,6 +22,7 @@ _KINDS = {
 
 class DuckDbDialect(TypedDialect):
     single_precision = "float"
+    set_of_bits = "bit_or(CAST(1 AS BIGINT) << CAST({} AS BIGINT))"
     default_schema = "main"
     text_hash = bytes_hash = "sha256({})"
     bytes_of_text = "encode({})"

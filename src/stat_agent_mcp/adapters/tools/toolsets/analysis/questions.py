@@ -4,6 +4,7 @@ from stat_agent_mcp.adapters.tools.tool import AnyTool, Command, Tool
 from stat_agent_mcp.domain.changes.explanation import Driver
 from stat_agent_mcp.domain.procedures.base import Guide
 from stat_agent_mcp.domain.retention.results import Retention
+from stat_agent_mcp.domain.series.report import Forecast
 from stat_agent_mcp.domain.wording import percent, plain
 from stat_agent_mcp.presentation.document import Document, notes, result_document
 from stat_agent_mcp.presentation.figures import Record, assumed, grid, picked, verbatim
@@ -55,13 +56,16 @@ def _change(request: ExplainChangeRequest, result: ChangeResult) -> Document:
 
 
 def _series(request: AnalyzeSeriesRequest, result: SeriesResult) -> Document:
+    def period(x: Forecast, heading: str) -> Record:
+        return {heading if name == "value" else name: value for name, value in x}
+
     return result_document(
         f"{result.question.capitalize()} of {request.outcome_column or 'the count'}",
         result.summary,
         *grid("", [picked(result, "estimate", "relative_lift", *_TEST)]),
         *grid("The same test at earlier dates", result.placebos or []),
-        *grid("Unusual periods", result.anomalies or []),
-        *grid("Forecast", result.forecast or []),
+        *grid("Unusual periods", (period(x, "observed") for x in result.anomalies or [])),
+        *grid("Forecast", (period(x, "forecast") for x in result.forecast or [])),
         *grid("Tried on the last periods", [result.backtest]),
         *notes(
             f"It rests on {result.periods_used:,} periods, from {result.first_period} to "
