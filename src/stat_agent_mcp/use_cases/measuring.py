@@ -1,7 +1,7 @@
 """What the tools for everyday questions do alike: set a time axis, tabulate, and vet both."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from stat_agent_mcp.domain import values
@@ -26,12 +26,12 @@ from stat_agent_mcp.use_cases.examining import Examination
 _NOTABLE_NULL_SHARE = 0.2
 
 
-@dataclass(frozen=True)
 class Measuring:
     """The columns that it is asked about must have been admitted."""
 
-    rows: Examination[Summaries]
-    on_invalid: OnInvalid
+    def __init__(self, rows: Examination[Summaries], on_invalid: OnInvalid) -> None:
+        self.rows, self.on_invalid = rows, on_invalid
+        self.glimpse = rows.glimpse  # Each later read replaces that of the rows.
 
     @classmethod
     def admitting(
@@ -44,7 +44,7 @@ class Measuring:
         """With its success value, as its column spells that."""
         if measure.function != "rate":
             return measure
-        measure = measure.with_success(self.rows.glimpse[measure.column or ""])
+        measure = measure.with_success(self.glimpse[measure.column or ""])
         asked = Filter(column=measure.column, op="eq", value=measure.success_value)
         return replace(
             measure, success_value=self.rows.naming(asked, measure.column, "value").value
@@ -52,7 +52,7 @@ class Measuring:
 
     def scale(self, column: str) -> Scale:
         """In SQLite and in text files, a declared type binds no cell."""
-        cells = [x for x in self.rows.glimpse[column] if not values.is_missing_number(x)]
+        cells = [x for x in self.glimpse[column] if not values.is_missing_number(x)]
         numbers = sum(values.number_of(x) is not None for x in cells)
         is_numeric = 2 * numbers > len(cells) or self.rows.table.column(column).kind.is_numeric
         if has_offsets(cells):
@@ -86,7 +86,7 @@ class Measuring:
         return Periods.spanning(column, period, span.earliest, span.latest)
 
     def grain(self, column: str) -> Period:
-        return grain_of(self.rows.glimpse[column])
+        return grain_of(self.glimpse[column])
 
     def grain_length(self, scale: Scale) -> float:
         """What one time stands for: a date for its day, and a timestamp for no less."""
@@ -127,6 +127,10 @@ class Measuring:
             of_numbers = isinstance(need.axis, Scale) and not need.axis.of_times
             numbers = (need.axis.column,) if need.axis and of_numbers else ()
             self._vet_numbers(MomentsOf(numbers=numbers, count=need.count, weight=need.weight))
+        if not account.rows_examined:
+            raise insufficient_observations(
+                "There are no rows: the table is empty, or none passes where. Check the filters."
+            )
         if not account.rows_included:
             raise insufficient_observations(
                 f"None of the {account.rows_examined:,} rows examined is usable: "
@@ -167,7 +171,7 @@ class Measuring:
 
     def _require_a_known_success(self, measure: Measure) -> None:
         """A yes/no column may well have no yes. Any other value that never occurs is a slip."""
-        cells = self.rows.glimpse[measure.column or ""]
+        cells = self.glimpse[measure.column or ""]
         seen = {values.label_of(x) for x in cells if not values.is_missing_number(x)}
         if measure.quantity.success not in seen and not seen | {measure.quantity.success} <= {0, 1}:
             raise StatError(
@@ -178,7 +182,7 @@ class Measuring:
             )
 
     def _holds_years(self, column: str) -> bool:
-        numbers = (values.number_of(x) for x in self.rows.glimpse[column])
+        numbers = (values.number_of(x) for x in self.glimpse[column])
         return all(x is None or (x.is_integer() and 1000 <= x < 3000) for x in numbers)
 
 

@@ -1,6 +1,7 @@
 """The time axis: consecutive periods of a calendar, or evenly spaced numbers."""
 
 import datetime as dt
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,7 @@ from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
 from stat_agent_mcp.domain.instants import DAY, instant_of, moment_at
 from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.summarising.axes import Edges, Scale, Steps
+from stat_agent_mcp.domain.summarising.summaries import Array
 from stat_agent_mcp.domain.summarising.tabulation import Tabulation
 from stat_agent_mcp.domain.timeline import Period
 from stat_agent_mcp.domain.values import exact_number_of, quoted
@@ -50,9 +52,8 @@ class Periods:
         seen = np.unique(numbers)
         step = float(np.diff(seen).min()) if len(seen) > 1 else 1
         steps = (seen - seen[0]) / step
-        if np.allclose(steps, steps.round(), 0, 0.02) and steps[-1] < min(
-            MOST_PERIODS, 3 * len(seen)
-        ):
+        is_full = steps[-1] < min(MOST_PERIODS, 3 * len(seen))
+        if is_full and np.allclose(steps, steps.round(), 0, 0.02) and not _are_packed_dates(seen):
             grid = np.linspace(seen[0], seen[-1], round(steps[-1]) + 1).round(10)
             grid[steps.round().astype(int)] = seen
             seen = grid
@@ -122,6 +123,12 @@ class Periods:
         late, early = (first - edges[:-1])[seen] / lengths, (edges[1:] - last)[seen] / lengths
         ends = (seen[0], late[0], late[1:]), (seen[-1], early[-1], early[:-1])
         return [int(at) for at, slack, others in ends if slack > _usual(others)]
+
+
+def _are_packed_dates(numbers: Array) -> bool:
+    """As 20240131 and 202401 are. No day lies between that and 20240201."""
+    patterns = r"(19|20)\d\d(0[1-9]|1[0-2])", r"(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])"
+    return any(all(re.fullmatch(pattern, f"{x:.15g}") for x in numbers) for pattern in patterns)
 
 
 def _usual(slack: Sequence[float]) -> float:

@@ -94,6 +94,12 @@ class SummaryTable:
         opening = f"Over {' and '.join(shape)}, the {column.measure.described()}"
         if not known:
             return f"{opening} has no value."
+        if periods and (column.measure.is_total or column.measure.function == "count_distinct"):
+            partial = periods.unfinished(self.found)
+            whole = {key: x for key, x in known.items() if key[0] not in partial}
+            if 1 < len(whole) < len(known):  # A part of a period would pass for the lowest.
+                known = whole
+                opening += f" in whole {periods.name}s"
         low, high = (end(known, key=known.__getitem__) for end in (min, max))
         least, most = column.measure.levels(known[low], known[high])
         if known[low] == known[high]:
@@ -155,11 +161,8 @@ class SummaryTable:
         return Path(self._name(group), periods.starts, [x[0] for x in figures], band)
 
     def _bar(self, group: CellKey) -> ForestRow | None:
-        value, lower, upper, *_ = (
-            *map(_figure, self.columns[0].figures(self.cells[0, *group])),
-            None,
-            None,
-        )
+        figures = self.columns[0].figures(self.cells[0, *group])
+        value, lower, upper, *_ = *map(_figure, figures), None, None
         return None if value is None else ForestRow(self._name(group), value, lower, upper)
 
     def _name(self, group: CellKey) -> str:
