@@ -23,7 +23,7 @@ from stat_agent_mcp.domain.changes.contrasts import (
 from stat_agent_mcp.domain.changes.dimensions import covering_blocks
 from stat_agent_mcp.domain.changes.drivers import Candidate, Search
 from stat_agent_mcp.domain.changes.explanation import Driver
-from stat_agent_mcp.domain.changes.sides import Ranges, are_steady
+from stat_agent_mcp.domain.changes.sides import Day, Ranges, are_steady
 from stat_agent_mcp.domain.findings import Interval
 from stat_agent_mcp.domain.measuring.measures import Measure
 from stat_agent_mcp.domain.procedures.designs import shown
@@ -34,6 +34,7 @@ from stat_agent_mcp.ports.repository import Summaries
 from stat_agent_mcp.use_cases.examining import Examination
 
 _MOST_ROUNDS, _MOST_RETESTS, _MOST_TOTALS_A_DAY = 4, 5, 2000
+_FEWEST_DAYS, _AMPLE_HISTORY = 6, 14
 
 
 @dataclass(frozen=True)
@@ -63,13 +64,20 @@ class DriverSearch:
         self._cubes: dict[tuple[int, tuple[str, ...], int], Cube] = {}
         self._excluded: tuple[Segment, ...] = ()
         self._searched = self._sides
+        self.filled: dict[Day, float] = {}
+        """The rows of each day that has some, if the sides are made of days."""
         if ranges and ranges.step:
-            self._days, sizes = self._by_day(ranges, with_history=False)
+            self._days, self.filled = self._by_day(ranges, with_history=False)
             most = _MOST_TOTALS_A_DAY if measure.function == "sum" else math.prod(levels.values())
             has_amounts = measure.quantity.is_amount and not need.count
-            if has_amounts and max(sizes) <= min(most, _MOST_TOTALS_A_DAY):
+            is_small = has_amounts and max(self.filled.values()) <= min(most, _MOST_TOTALS_A_DAY)
+            is_brief = len(ranges.days(with_history=False)) < _FEWEST_DAYS
+            if is_small or is_brief:
                 longer, sizes = self._by_day(ranges, with_history=True)
-                self._searched = longer if are_steady(sizes) else self._sides
+                self._searched = longer if is_small and are_steady(sizes) else self._sides
+                # A day or two cannot show how much days vary, but the days before them can.
+                if is_brief and len(sizes) - len(self.filled) >= _AMPLE_HISTORY:
+                    self._days = longer
         self._tried = Counter[int]()
 
     @property
@@ -109,6 +117,7 @@ class DriverSearch:
             confirmed = (self._confirmed(x, alpha) for x in clear[:_MOST_RETESTS])
             if not (best := next(filter(None, confirmed), None)):
                 return
+            best = self._as_the_half_that_moved(*best)
             segment = best[0].segment
             twins = (x for x in clear if x.segment == segment and x.kind != best[0].kind)
             for candidate, noise in (
@@ -118,11 +127,26 @@ class DriverSearch:
                 yield self._driver(candidate, noise, whole, alpha)
             self._excluded += (segment,)
 
+    def _as_the_half_that_moved(self, found: Candidate, noise: Noise) -> tuple[Candidate, Noise]:
+        """Either of a column's two values differs from the other, so their tests are one."""
+        if found.kind != "rate" or len(found.segment) > 1:
+            return found, noise
+        [(column, label)] = found.segment
+        halves = self.cube_with(column).by([column])
+        t = totals_of(by_side(found.sums, noise))
+        own, rest = (abs(x[1, 0] - x[0, 0]) for x in (t.level, t.rest_level))
+        if len(halves.labels) != 2 or own >= rest:
+            return found, noise
+        at = 1 - halves.labels.index((label,))
+        other = ((column, halves.labels[at][0]),)
+        sums, noise = self._judged(Segments([halves.labels[at]], halves.parts[[at]]), other)
+        return replace(found, segment=other, sums=sums), noise
+
     def _correction(self, candidate: Candidate) -> int:
         """Bonferroni's. Single columns get half of alpha, so that the many pairs hide none."""
         return self._tried[len(candidate.segment)] * len(self._tried)
 
-    def _by_day(self, ranges: Ranges, *, with_history: bool) -> tuple[_Places, list[float]]:
+    def _by_day(self, ranges: Ranges, *, with_history: bool) -> tuple[_Places, dict[Day, float]]:
         """Of the days that have rows, with how many each has."""
         days = ranges.days(with_history=with_history)
         found = self._rows.summarise(
@@ -133,7 +157,7 @@ class DriverSearch:
         }
         days = [days[at] for at in sizes]
         need = replace(self._sides.need, axis=ranges.day_axis(days), unit=None)
-        return _Places(need, ranges.noise(days)), [*sizes.values()]
+        return _Places(need, ranges.noise(days)), dict(zip(days, sizes.values(), strict=True))
 
     @property
     def _blocks(self) -> list[list[str]]:

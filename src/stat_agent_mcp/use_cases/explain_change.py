@@ -30,6 +30,7 @@ from stat_agent_mcp.domain.summarising.tabulation import Quantity, Tabulation, T
 from stat_agent_mcp.domain.values import Label, label_of, listed, quoted
 from stat_agent_mcp.domain.wire.models import Many, Model, Name, Value
 from stat_agent_mcp.domain.wire.results import Analysis, Illustrated, PValue, ToolCall, Trace
+from stat_agent_mcp.domain.wording import percents
 from stat_agent_mcp.ports.charts import Charts
 from stat_agent_mcp.ports.repository import Repository, Summaries
 from stat_agent_mcp.use_cases.dimension_finding import levels_of
@@ -128,10 +129,8 @@ class ExplainChange:
             named = rows.table.columns_named(request)
             asked = request.model_copy(update=named)
             measuring = Measuring.admitting(rows, asked.on_invalid, *named.values())
-            measure, (ranges, need, names) = (
-                measuring.resolved(asked.measure),
-                _sides(measuring, asked),
-            )
+            measure = measuring.resolved(asked.measure)
+            ranges, need, names = _sides(measuring, asked)
             need = replace(need, quantities=(measure.quantity,))
             grain = measuring.grain_length(ranges.scale) if ranges else 0
             levels = levels_of(rows, asked.dimensions, [*named.values()])
@@ -141,10 +140,8 @@ class ExplainChange:
             before, after = _values(measure, read.summary, names)
             remarks = _checks(measuring, measure, need, read, [*levels], names)
             search = DriverSearch(rows, measure, need, read, ranges, levels)
-            change, searched = (
-                search.change(),
-                _searched(measuring, search, measure, asked, [*levels]),
-            )
+            change = search.change()
+            searched = _searched(measuring, search, measure, asked, [*levels])
             split = [_dimension(search, measure, column) for column in searched]
             evidence = [read.summary, [search.sizes_by(column) for column in levels]]
             drivers = sorted(
@@ -175,9 +172,11 @@ class ExplainChange:
             tried=search.tried,
             rest_has_changed=bool(rest.p_value[0] < asked.alpha) if has_rest else None,
         )
-        if ranges:
-            spans = list(zip(read.summary.first, read.summary.last, strict=True))
-            remarks += ranges.remarks(spans, grain, is_total=measure.is_total)
+        if ranges and measure.is_total:
+            unequal = ranges.unequal_spans(read.summary, grain)
+            empty = ranges.empty_days(search.filled, are_totals=search.is_by_day)
+            remarks += filter(None, [unequal or empty])
+        remarks += ranges.remarks(grain) if ranges else ()
         chart = told.waterfall() if asked.chart else None
         drawing = self.charts.warnings(chart) if chart else []
         remarks = [*rows.warnings, *remarks, *diagnostics.lax_alpha(asked.alpha), *drawing]
@@ -209,7 +208,7 @@ def _independence(asked: ExplainChangeRequest, search: DriverSearch) -> str:
     if search.is_by_day:
         return "The rows are totals for each day or period, so noise is judged by how those vary."
     cases = f"Values of {quoted(asked.unit_column)}" if asked.unit_column else "Rows"
-    days = ", unless the days vary by more than that explains" if asked.time_column else ""
+    days = ", unless the days vary by more than that explains" if search.filled else ""
     return f"{cases} are independent{days}."
 
 
@@ -231,10 +230,8 @@ def _sides(
 
 
 def _values(measure: Measure, found: Tabulation, names: Sequence[str]) -> tuple[float, float]:
-    sums, known = (
-        found.quantities[0].sums,
-        zip(found.keys, measure.values(found.quantities[0]), strict=True),
-    )
+    sums = found.quantities[0].sums
+    known = zip(found.keys, measure.values(found.quantities[0]), strict=True)
     values = {key[0]: float(value) for (key, value), x in zip(known, sums.x, strict=True) if x}
     for side, name in enumerate(names):
         if side not in values:
@@ -263,7 +260,14 @@ def _checks(
         x: Tally(round(a), round(b)) for x, a, b in zip(names, every.cases, own.cases, strict=True)
     }
     side = need.axis.column if need.axis else ""
-    remarks += uneven_missingness({side: tallies}, side) if not measure.is_total else ()
+    if not measure.is_total:
+        remarks += uneven_missingness({side: tallies}, side)
+    elif any(uneven_missingness({side: tallies}, side)):  # No value may well mean none sold.
+        before, after = percents(*(1 - own.cases / every.cases))
+        remarks.append(
+            f"{quoted(measure.column)} is missing in {before} of the rows before and {after} "
+            "after. They add nothing to the total: if they were not recorded, that moves it."
+        )
     if measure.function in {"sum", "mean"} and measure.column and not (need.unit or need.weight):
         remarks += describing.outliers_in_cells(measure.column, own, measuring.rows.sample)
     return remarks

@@ -189,15 +189,15 @@ class BetweenDays:
 
     def is_overdispersed(self, gradient: Array, parts: Array, plain: Array) -> Any:
         """Beyond chance both among the days before, and among all once weekdays are allowed for."""
-        found = (self._variance(gradient, parts, x) for x in (self.sides == 0, self.sides >= 0))
+        has_history = (self.sides == HISTORY).sum() >= _AMPLE_BASELINE
+        judges = [self.sides < 1] if has_history else [self.sides == 0, self.sides >= 0]
+        found = (self._variance(gradient, parts, x) for x in judges)
         chances = [special.chdtrc(df, df * variance / plain) for variance, df in found]
-        return np.fmax(*chances) < _OVERDISPERSION_CHANCE
+        return np.fmax.reduce(chances) < _OVERDISPERSION_CHANCE
 
     def _variance(self, gradient: Array, parts: Array, used: Any) -> tuple[Array, Array]:
-        side, counts = (
-            np.maximum(self.sides[used], 0),
-            np.bincount(self.sides[self.sides >= 0], minlength=2),
-        )
+        side = np.maximum(self.sides[used], 0)
+        counts = np.bincount(self.sides[self.sides >= 0], minlength=2)
         pulls = (gradient[:, side] * parts[:, used, :, : Field.YY]).sum(axis=(2, 3))
         pulls = pulls * np.where(side, counts[1], -counts[0])  # As if each day were a whole side.
         design = [side == x for x in np.unique(side)]
@@ -211,10 +211,8 @@ class BetweenDays:
             squares = (residuals**2).sum(axis=1), (weekly**2).sum(axis=1)
             f = (squares[0] - squares[1]) / np.float64(df - fewer) / squares[1] * fewer
             matters = special.fdtrc(df - fewer, fewer, f) < _WEEKDAY_CHANCE
-            residuals, df = (
-                np.where(matters[:, None], weekly, residuals),
-                np.where(matters, fewer, df),
-            )
+            residuals = np.where(matters[:, None], weekly, residuals)
+            df = np.where(matters, fewer, df)
         spread = (residuals**2).sum(axis=1)
         spread = np.where(spread > 1e-24 * (pulls**2).sum(axis=1), spread, np.nan) / df
         df = np.broadcast_to(df, spread.shape)

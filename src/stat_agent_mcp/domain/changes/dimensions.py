@@ -66,7 +66,7 @@ def restates_the_outcome(cube: Cube, column: str, measure: Measure) -> bool:
         return bool(within < (1 - _NEARLY_ALL) * y.sum() * (1 - y.sum() / x.sum()))
     order = np.argsort(low)[: np.isfinite(low).sum()]
     gaps = low[order][1:] - high[order][:-1]
-    if len(order) < 2 or (gaps < 0).any():
+    if len(order) < 2 or (gaps < 0).any() or low[order[0]] == high[order[-1]]:
         return False
     widths = (high - low)[order]
     if not widths.any():

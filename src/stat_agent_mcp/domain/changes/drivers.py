@@ -141,10 +141,8 @@ def mix_and_rate(measure: Measure, sums: Array) -> tuple[float, float]:
     """Kitagawa's split of the change, from one column's sums by segment and side."""
     t = totals_of(sums)
     with np.errstate(all="ignore"):
-        weights, levels = (
-            t.x if measure.is_total else t.share,
-            np.nan_to_num(t.level, posinf=0, neginf=0),
-        )
+        weights = t.x if measure.is_total else t.share
+        levels = np.nan_to_num(t.level, posinf=0, neginf=0)
         whole = (t.y if measure.is_total else t.y / t.x.sum(axis=1, keepdims=True)).sum(axis=1)
     mix = float((weights[1] - weights[0]) @ levels.mean(axis=0))
     # By difference, since a segment may have a numerator and no denominator.

@@ -14,7 +14,7 @@ from stat_agent_mcp.domain.values import Scalar, listed, quoted
 from stat_agent_mcp.domain.wire.models import Figure, Model
 from stat_agent_mcp.domain.wording import p_in_words, percents, range_of_differences
 
-_MOST_NAMED = 2
+_MOST_NAMED, _ABOUT_ALL = 2, 1.2
 
 
 class Dimension(Model):
@@ -158,9 +158,9 @@ class Explanation:
             if self.measure.denominator_column
             else "the rows"
         )
-        if x.kind == "rate" or self.measure.is_total:
+        if is_about_levels := x.kind == "rate" or self.measure.is_total:
             each = " a row" if x.kind == "rate" and self.measure.is_total else ""
-            way = "rose" if levels[1] > levels[0] else "fell"
+            way = "went" if a == b else "rose" if levels[1] > levels[0] else "fell"
             cause = f"Where {x.name}, it {way} from {a} to {b}{each}, against {c} to {d} elsewhere"
         else:
             before, after = percents(x.before_share, x.after_share)
@@ -173,15 +173,15 @@ class Explanation:
                 f"{own} against {rest} elsewhere"
             )
         size = self.measure.difference(abs(x.contribution))
-        is_part = self.is_clear and 0 < x.contribution / self.change <= 1
-        effect = (
-            f"accounts for {x.contribution / self.change:.0%} of the change"
-            if is_part
-            else (f"by itself makes a {'rise' if x.contribution > 0 else 'fall'} of {size}")
-        )
-        return (
-            f"{cause}; that {effect} ({p_in_words(x.adjusted_p_value, self.alpha, 'adjusted p')})."
-        )
+        share = x.contribution / self.change if self.is_clear else 0
+        effect = f"that by itself makes a {'rise' if x.contribution > 0 else 'fall'} of {size}"
+        if 0 < share <= _ABOUT_ALL:
+            part = f"{share:.0%}" if share <= 1 else "all"
+            effect = f"that accounts for {part} of the change"
+        elif is_about_levels and abs(levels[1] - levels[0]) < abs(levels[3] - levels[2]):
+            way = "lower" if x.contribution > 0 else "higher"
+            effect = f"had it moved like the rest, the whole would be {size} {way}"
+        return f"{cause}; {effect} ({p_in_words(x.adjusted_p_value, self.alpha, 'adjusted p')})."
 
     def _closing(self) -> Iterator[str]:
         if self.drivers:

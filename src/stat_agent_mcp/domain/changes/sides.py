@@ -1,7 +1,7 @@
 """Before and after: two ranges of time, and the days that they are made of."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -13,13 +13,18 @@ from stat_agent_mcp.domain.instants import DAY, written
 from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.measuring.periods import value_on
 from stat_agent_mcp.domain.summarising.axes import Edges, Scale
-from stat_agent_mcp.domain.values import Scalar
+from stat_agent_mcp.domain.summarising.tabulation import Tabulation
+from stat_agent_mcp.domain.values import Scalar, listed
 from stat_agent_mcp.domain.wording import plain
 
 _MOST_DAYS, _HISTORY_DAYS, _HISTORY_RANGES = 92, 56, 8
-_UNEQUAL, _STEADY = 0.02, 0.3
+_UNEQUAL, _STEADY, _REGULAR = 0.02, 0.3, 0.6
+_LONGEST_WAIT, _BUSY_DAY = 15, 10
+"""In mean waits between rows, and in rows. Chance gives no longer wait, and no empty day."""
 
 Range = tuple[float, float]
+Day = tuple[float, float, int]
+"""Its start, end and side."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ class Ranges:
     @property
     def names(self) -> tuple[str, str]:
         def show(time: float) -> str:
-            return written(int(time)) if self.scale.of_times else f"{time:g}"
+            return written(int(time)) if self.scale.of_times else f"{time:.15g}"
 
         before, after = (
             f"{show(start)} to {show(end)}" for start, end in (self.before, self.after)
@@ -70,8 +75,8 @@ class Ranges:
             else 7 * math.ceil(max(lengths) / day / 7 / _MOST_DAYS)
         )
 
-    def days(self, *, with_history: bool) -> list[tuple[float, float, int]]:
-        """Each one's start, end and side. What is left over of a range joins its last."""
+    def days(self, *, with_history: bool) -> list[Day]:
+        """What is left over of a range joins its last."""
         step, found = self.step or 1, []
         for side, (start, end) in enumerate((self.before, self.after)):
             starts = [start + at * step for at in range(max(1, int((end - start) // step)))]
@@ -88,37 +93,54 @@ class Ranges:
             ]
         )
 
-    def day_axis(self, days: Sequence[tuple[float, float, int]]) -> Edges:
+    def day_axis(self, days: Sequence[Day]) -> Edges:
         return self._edges([(start, end, at) for at, (start, end, _) in enumerate(days)])
 
-    def noise(self, days: Sequence[tuple[float, float, int]]) -> BetweenDays:
+    def noise(self, days: Sequence[Day]) -> BetweenDays:
         starts, _, sides = np.array(days, float).T
         numbers = ((starts - starts[0]) // (self.step or 1)).astype(int)
         return BetweenDays(sides.astype(int), numbers, self.step == DAY)
 
-    def remarks(self, spans: Sequence[Range], grain: float, *, is_total: bool) -> Iterator[Remark]:
-        """`spans` has each side's first and last time, and one time stands for `grain`."""
-        lengths, unit = (
-            [end - start for start, end in (self.before, self.after)],
-            DAY if self.scale.of_times else 1,
+    def unequal_spans(self, found: Tabulation, grain: float) -> Caveat | None:
+        """For a total. `found` is by side, and one time stands for `grain`."""
+        lengths = np.array([end - start for start, end in (self.before, self.after)])
+        spans, is_monthly = found.last - found.first, self.scale.of_times and grain >= 28 * DAY
+        covered = spans + grain if is_monthly else np.minimum(spans + grain, lengths)
+        if np.ptp(covered) <= max(_UNEQUAL * covered.max(), 0.5 * grain):
+            # Timestamps also show where the rows stop in the middle of a day.
+            wait = (spans / np.maximum(found.quantities[-1].rows, 1)).max()
+            slack = max(_UNEQUAL * spans.max(), _LONGEST_WAIT * wait)
+            if grain != DAY or np.ptp(spans) <= slack:
+                return None
+            covered = spans
+        a, b = (plain(x / (DAY if self.scale.of_times else 1)) for x in covered)
+        return Caveat(
+            f"The rows span {a} {'days' if self.scale.of_times else 'steps'} before and {b} "
+            "after, which by itself changes a total. Compare ranges of one length that the "
+            "data covers, or a mean or rate.",
+            "the rows before and after span different lengths of time",
+            "unequal_periods",
         )
-        covered = [
-            min(last + grain - first, x) for (first, last), x in zip(spans, lengths, strict=True)
-        ]
-        is_same_cycle = max(lengths) >= 28 * DAY and grain >= 28 * DAY
-        if (
-            is_total
-            and not is_same_cycle
-            and np.ptp(covered) > max(_UNEQUAL * max(covered), 0.5 * grain)
-        ):
-            a, b = (plain(x / unit) for x in covered)
-            yield Caveat(
-                f"The rows span {a} {'days' if self.scale.of_times else 'steps'} before and {b} "
-                "after, which by itself changes a total. Compare ranges of one length that the "
-                "data covers, or a mean or rate.",
-                "the rows before and after span different lengths of time",
-                "unequal_periods",
-            )
+
+    def empty_days(self, filled: Mapping[Day, float], *, are_totals: bool) -> Caveat | None:
+        """For a total. `filled` has the rows of each day that has some."""
+        if self.step != DAY or not (are_totals or np.median([*filled.values()]) >= _BUSY_DAY):
+            return None
+        counts = [sum(day[2] == side for day in filled) for side in (0, 1)]
+        fewer, days = int(np.argmin(counts)), self.days(with_history=False)
+        empty = [written(int(x[0])) for x in days if x[2] == fewer and x not in filled]
+        if not empty or np.ptp(counts) <= _UNEQUAL * max(counts):
+            return None
+        return Caveat(
+            f"{counts[0]} day(s) have rows before and {counts[1]} after: there are none for "
+            f"{listed(empty, most=5)}. If those were not recorded, or were days off, that by "
+            "itself changes a total. Compare ranges without them, or a mean or rate.",
+            "the two ranges have different numbers of days with rows",
+            "unequal_periods",
+        )
+
+    def remarks(self, grain: float) -> Iterator[Remark]:
+        lengths = [end - start for start, end in (self.before, self.after)]
         if self.scale.of_times and grain <= DAY and max(lengths) < 28 * DAY:
             is_aligned = lengths[0] == lengths[1] and not (self.after[0] - self.before[0]) % (
                 7 * DAY
@@ -126,7 +148,7 @@ class Ranges:
             if not is_aligned and any(x % (7 * DAY) for x in lengths):
                 yield "The two ranges hold different weekdays, which alone may move the figure."
 
-    def _edges(self, bins: Sequence[tuple[float, float, int]]) -> Edges:
+    def _edges(self, bins: Sequence[Day]) -> Edges:
         edges = sorted({edge for start, end, _ in bins for edge in (start, end)})
         places = {start: place for start, _, place in bins}
         return Edges(
@@ -134,6 +156,12 @@ class Ranges:
         )
 
 
-def are_steady(rows: Sequence[float]) -> bool:
-    """Whether days have the same number of rows, as a table of totals does and events never do."""
-    return len(rows) >= 4 and bool(np.var(rows, ddof=1) < _STEADY * np.mean(rows))
+def are_steady(filled: Mapping[Day, float]) -> bool:
+    """Whether days have the same number of rows, as a table of totals does.
+
+    Rare events also come one to a day, but on days that are not evenly spaced.
+    """
+    rows, gaps = [*filled.values()], np.diff([start for start, _, _ in filled])
+    if len(rows) < 4 or np.var(rows, ddof=1) >= _STEADY * np.mean(rows):
+        return False
+    return bool((abs(gaps / np.median(gaps) - 1) <= 0.25).mean() >= _REGULAR)
