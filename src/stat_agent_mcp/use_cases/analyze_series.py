@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from stat_agent_mcp.domain.checks import diagnostics
-from stat_agent_mcp.domain.checks.caveats import assessed
+from stat_agent_mcp.domain.checks.caveats import Remark, assessed
 from stat_agent_mcp.domain.checks.vetting import OnInvalidNumber
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError, invalid_request
@@ -20,9 +20,10 @@ from stat_agent_mcp.domain.series import report
 from stat_agent_mcp.domain.series.observed import Observed
 from stat_agent_mcp.domain.series.report import Answer, Subject
 from stat_agent_mcp.domain.summarising.accounting import Census
+from stat_agent_mcp.domain.summarising.axes import Edges
 from stat_agent_mcp.domain.summarising.needs import MAX_GROUPS, CountsOf, Summarised
 from stat_agent_mcp.domain.summarising.summaries import Array
-from stat_agent_mcp.domain.summarising.tabulation import Tabulation, TabulationOf
+from stat_agent_mcp.domain.summarising.tabulation import Quantity, Tabulation, TabulationOf
 from stat_agent_mcp.domain.timeline import Period
 from stat_agent_mcp.domain.values import Scalar, label_of, listed, quoted
 from stat_agent_mcp.domain.wire import models
@@ -152,6 +153,7 @@ class AnalyzeSeries:
                 event, is_on_an_edge = periods.place_of(asked.event_time, "event_time")
             parts = _groups(rows, asked, need) or [read.summary]
             observed = Observed.of(measure, periods, read.summary, None if is_on_an_edge else event)
+            uneven = _uneven_groups(rows, observed, need, asked.grouping_column)
             account = observed.account(read.census.account.rows_examined, parts)
             update = {
                 "period": periods.period,
@@ -165,11 +167,18 @@ class AnalyzeSeries:
 
         series, *controls = map(observed.series, parts)
         subject = Subject(measure, periods, series, asked.alpha)
-        answer = _answer(subject, asked, event, controls[0].values if controls else None)
-        known = np.flatnonzero(~np.isnan(series.values))
+        control = controls[0].values if controls else None
+        answer = _answer(subject, asked, event, control, observed.empty(parts[0]))
+        known = np.flatnonzero(~np.isnan(series.values + (0 if control is None else control)))
+        if alone := int((~np.isnan(series.values)).sum()) - len(known):
+            uneven.append(
+                f"The controls have no value in {alone:,} {periods.name}(s), so those were left "
+                "out."
+            )
         remarks = [
             *rows.warnings,
             *observed.remarks(parts[0]),
+            *uneven,
             *answer.remarks,
             *diagnostics.lax_alpha(asked.alpha),
             *(self.charts.warnings(answer.chart) if asked.chart else []),
@@ -210,7 +219,7 @@ def _read(
     if not periods.is_even:
         raise invalid_request(
             f"The numbers in {quoted(scale.column)} are not evenly spaced. Give a column of dates, "
-            "or one that counts periods; 202401 and its like must be written as 2024-01."
+            "or one that counts periods; write 202401 as 2024-01, and 20240131 as 2024-01-31."
         )
     return need, read, periods
 
@@ -246,12 +255,27 @@ def _groups(
     return [rows.summarise(own).summary for own in needs]
 
 
+def _uneven_groups(
+    rows: Examination[Summaries], observed: Observed, need: TabulationOf, column: str | None
+) -> list[Remark]:
+    if not column:
+        return []
+    periods = observed.periods
+    whole = Edges(periods.column, bool(periods.period), (periods.edges[0], periods.edges[-1]), (0,))
+    by_group = replace(need, axis=whole, categories=(column,), quantities=(Quantity(),))
+    return [*observed.uneven_groups(rows.summarise(by_group).summary, column)]
+
+
 def _answer(
-    subject: Subject, asked: AnalyzeSeriesRequest, event: int, control: Array | None
+    subject: Subject,
+    asked: AnalyzeSeriesRequest,
+    event: int,
+    control: Array | None,
+    empty: list[int],
 ) -> Answer:
     if asked.question == "impact":
         return subject.impact(max(event, 0), control)
     if asked.question == "anomalies":
         since = 0 if asked.since is None else subject.periods.place_of(asked.since, "since")[0]
-        return subject.anomalies(max(since, 0))
+        return subject.anomalies(max(since, 0), empty)
     return subject.forecast(asked.horizon) if asked.horizon else subject.trend()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 from stat_agent_mcp.domain.charts.specifications import Lines, Path
@@ -14,11 +15,11 @@ from stat_agent_mcp.domain.measuring.periods import Periods
 from stat_agent_mcp.domain.series import questions
 from stat_agent_mcp.domain.series.questions import Estimate, Expectation, Series
 from stat_agent_mcp.domain.summarising.summaries import Array
-from stat_agent_mcp.domain.values import Scalar
+from stat_agent_mcp.domain.values import Scalar, listed
 from stat_agent_mcp.domain.wire.models import Figure, Model
 from stat_agent_mcp.domain.wording import higher_or_lower, p_in_words, percent, range_of_differences
 
-_METHOD = "gls_mixture"
+_METHOD, _BASELINE_ALPHA = "gls_mixture", 0.02
 _MOST_NAMED, _POOR_COVERAGE, _FEWEST_TO_SCORE = 3, 0.5, 4
 
 
@@ -86,7 +87,7 @@ class Subject:
         return Answer(summary, fields, self._chart("Trend", fitted))
 
     def impact(self, event: int, control: Array | None) -> Answer:
-        series, when = self.series, self._at(event)
+        series = self.series
         known = series if control is None else series.without(np.isnan(control))
         self._require_history(known.without(slice(event, None)), "An impact", " before event_time")
         if not (
@@ -97,6 +98,7 @@ class Subject:
                 f"{self._at(int(np.flatnonzero(~np.isnan(known.values))[-1]))}. Check event_time, "
                 "or wait for more data."
             )
+        when = self._at(event)
         found = questions.impact(series, event, self.alpha, control)
         placebos = questions.placebos(series, event, self.alpha, control)
         estimate, actual = found.estimate, float(series.values[is_after].mean())
@@ -130,9 +132,14 @@ class Subject:
             "Without the event", self.periods.starts, found.expected.tolist(), style="dashed"
         )
         chart = self._chart("Impact", expected, event=self.periods.starts[event])
-        return Answer(summary, fields, chart, [*self._placebo_doubts(estimate, placebos)])
+        doubts = [
+            *self._step_doubts(known.values - found.expected, event, without),
+            *self._placebo_doubts(estimate, placebos),
+        ]
+        return Answer(summary, fields, chart, doubts)
 
-    def anomalies(self, since: int) -> Answer:
+    def anomalies(self, since: int, empty: Sequence[int]) -> Answer:
+        """`empty` are the periods that lack the rows which others of their kind have."""
         values = self.series.values
         self._require_history(self.series, "Finding unusual periods")
         if np.isnan(values[since:]).all():
@@ -166,6 +173,11 @@ class Subject:
                 f"Nothing unusual in the {self._name} over the {count:,} {name}(s) judged. The "
                 f"last was {self._against(usual, count - 1)}."
             )
+        if unjudged := [self._at(at) for at in empty if at >= since and np.isnan(values[at])]:
+            summary += (
+                f" {len(unjudged):,} {name}(s) have no rows and were not judged, which may itself "
+                f"be unusual: {listed(unjudged, most=_MOST_NAMED)}."
+            )
         times = [self.periods.starts[at] for at in usual.periods]
         band = list(zip(usual.lower, usual.upper, strict=True))
         paths = [Path("Ordinary range", times, usual.value.tolist(), band, "dashed")]
@@ -183,18 +195,25 @@ class Subject:
                 f"{len(known):,} {self.periods.name}s of history cannot carry a forecast of "
                 f"{horizon:,}. Give a horizon of at most {len(known):,}, or a longer history."
             )
-        ahead, calendar = (
-            range(known[-1] + 1, known[-1] + 1 + horizon),
-            self.periods.extended(horizon),
-        )
+        ahead = range(known[-1] + 1, known[-1] + 1 + horizon)
+        calendar = self.periods.extended(horizon)
         found = questions.forecast(self.series, ahead, self.alpha)
+        cycle = questions.CYCLES.get(self.series.period or "", 1)
+        is_open = np.isin(found.periods % cycle, known % cycle)
+        for figures in found[1:]:  # The model would take a Sunday that it never saw for a Monday.
+            figures[~is_open] = 0 if self.series.is_count else np.nan
         tested = questions.backtest(self.series, horizon, self.alpha)
         rows = [Forecast(**self._range(found, at, calendar)) for at in range(horizon)]
         fields: dict[str, Any] = {"forecast": rows}
         if tested:
             fields["backtest"] = Backtest(**dict(zip(Backtest.model_fields, tested, strict=True)))
-        said = []
-        for at in dict.fromkeys([0, horizon - 1]):
+        said, opened = [], np.flatnonzero(is_open).tolist()
+        if not opened:
+            raise invalid_request(
+                f"The {self.periods.name}(s) ahead are of a kind that never has rows, as weekends "
+                "may be. Give a longer horizon."
+            )
+        for at in dict.fromkeys([opened[0], opened[-1]]):
             value, lower, upper = self.measure.levels(
                 found.value[at], found.lower[at], found.upper[at]
             )
@@ -205,9 +224,13 @@ class Subject:
         )
         band = list(zip(found.lower, found.upper, strict=True))
         path = Path("Forecast", [calendar.starts[at] for at in ahead], found.value.tolist(), band)
-        return Answer(
-            summary, fields, self._chart("Forecast", path), [*self._backtest_doubts(tested)]
-        )
+        remarks = [*self._ignored_lately(known.tolist()), *self._backtest_doubts(tested)]
+        if not is_open.all():
+            remarks.append(
+                f"{horizon - len(opened)} of the {self.periods.name}s ahead are of a kind that "
+                f"never has rows, and are {'0' if self.series.is_count else 'null'}."
+            )
+        return Answer(summary, fields, self._chart("Forecast", path), remarks)
 
     @property
     def _name(self) -> str:
@@ -248,6 +271,38 @@ class Subject:
             raise degenerate_data(
                 f"The {self._name} is constant{where}, or follows its trend and cycle exactly, "
                 "which leaves no noise to judge by. Check function and outcome_column."
+            )
+
+    def _step_doubts(self, excess: Array, event: int, without: float) -> Iterator[Remark]:
+        """A spike or a slow rise bends the fitted baseline, so that the past no longer leads to it.
+
+        `excess` is each period's value less that baseline.
+        """
+        after = event + np.flatnonzero(~np.isnan(excess[event:]))
+        past = Series(excess, self.series.period, self.series.noisiness).without(slice(event, None))
+        if not questions.has_noise(past):
+            return
+        ahead = questions.predicted(past, after, _BASELINE_ALPHA)
+        if not ahead.lower.mean() <= 0 <= ahead.upper.mean():
+            alone, fitted = self.measure.levels(without + ahead.value.mean(), without)
+            yield Caveat(
+                "The estimate is of one lasting step, but this looks like a change that builds up "
+                f"or fades: the {self.periods.name}s before the event lead to about {alone}, and "
+                f"the fit assumes {fitted}. See the chart, or ask for anomalies with since.",
+                "what followed the event is not one lasting step",
+                "not_a_step",
+            )
+
+    def _ignored_lately(self, known: Sequence[int]) -> Iterator[Remark]:
+        """A forecast leaves out wild periods, which at the end may be the new normal."""
+        wild = questions.wild_periods(self.series)
+        if run := sum(1 for _ in takewhile(wild.__getitem__, reversed(known))):
+            yield Caveat(
+                f"The last {run} {self.periods.name}(s), from {self._at(known[-run])}, lie far "
+                "from the usual pattern, and the forecast leaves them out. It holds only if the "
+                "series goes back to how it was.",
+                "the latest periods broke with the pattern that it extends" if run > 1 else None,
+                "recent_break",
             )
 
     def _placebo_doubts(
