@@ -10,7 +10,7 @@ from stat_agent_mcp.domain.checks.question import Outcome
 from stat_agent_mcp.domain.checks.vetting import OnInvalidNumber
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError, insufficient_observations, invalid_request
-from stat_agent_mcp.domain.instants import DAY, written
+from stat_agent_mcp.domain.instants import DAY, instant_of, written
 from stat_agent_mcp.domain.measuring import measures
 from stat_agent_mcp.domain.measuring.periods import Periods, value_on
 from stat_agent_mcp.domain.procedures.arguments import Alpha
@@ -39,6 +39,10 @@ _FORMS = {
     "log": ("unit_column", "time_column"),
 }
 _NOT_FOR = {"durations": ("as_of", "cohort_period"), "spells": (), "log": ("as_of", "count_column")}
+_REPEATED = (
+    "Several rows seem to belong to one unit, and each was counted as a separate case, so the "
+    "intervals and p-value may be too small. Keep one row for each, such as its first."
+)
 _ASSUMPTIONS = {
     "curves": "Those who have been followed for less time would go on like the others.",
     "log": (
@@ -201,8 +205,11 @@ def _of_lifetimes(measuring: Measuring, asked: AnalyzeRetentionRequest) -> _Read
     found = curves.findings(
         read.summary, names, horizons, asked.alpha, lives.column, f" in {quoted(lives.column)}"
     )
-    codes = {"counts_not_rows", "weights_ignored"}
-    structure = measuring.structure([Outcome(lives.column)], need, read, codes)
+    codes = {"counts_not_rows", "weights_ignored", "repeated_units"}
+    structure = [
+        replace(x, text=_REPEATED, changes=None) if x.code == "repeated_units" else x
+        for x in measuring.structure([Outcome(lives.column)], need, read, codes)
+    ]
     found = replace(found, remarks=[*structure, *found.remarks])
     return _Read(found, read, {"horizons": horizons}, {"horizon_unit": lives.column})
 
@@ -234,12 +241,16 @@ def _spells(measuring: Measuring, asked: AnalyzeRetentionRequest) -> Spells:
     if asked.as_of:
         return Spells(start, end, int(value_on(Scale(start, True), asked.as_of, "as_of")))
     latest = max(starts.latest, ends.latest or starts.latest)
-    if latest - starts.latest > max(starts.latest - starts.earliest, 365 * DAY) * 20:
+    lead, span = latest - starts.latest, starts.latest - starts.earliest
+    seen = [*map(instant_of, measuring.glimpse[end])]
+    # Where nobody lacks an end and many share the last, that one stands for "not yet".
+    is_shared = None not in seen and seen.count(latest) >= max(5, len(seen) / 10)
+    if lead > max(span, 365 * DAY) * (1 if is_shared else 20):
         raise invalid_request(
             f"The latest time in {quoted(end)} is {written(latest)}, which looks like a "
             "placeholder. Give as_of, the date on which the data was taken."
         )
-    if latest - starts.latest > max((starts.latest - starts.earliest) / 4, 7 * DAY):
+    if lead > max(span / 4, 7 * DAY):
         measuring.rows.warnings.append(
             f"Those with no end are taken as still there on {written(latest)}, the latest time in "
             f"{quoted(end)}. If that is a date to come, give as_of."
@@ -265,13 +276,12 @@ def _vet_lives(measuring: Measuring, lives: Durations | Spells, read: Summarised
 
 
 def _of_a_log(measuring: Measuring, asked: AnalyzeRetentionRequest) -> _Read:
-    periods, groups = (
-        _cohorts(measuring, asked.time_column or "", asked),
-        _groups(measuring, asked.grouping_column),
-    )
+    periods = _cohorts(measuring, asked.time_column or "", asked)
+    groups = _groups(measuring, asked.grouping_column)
     measuring.require_as_coarse_as_the_data(periods)
-    by_period = TabulationOf(axis=periods.axis, quantities=(Quantity(),))
-    unfinished = periods.unfinished(measuring.rows.summarise(by_period).summary)
+    counting = TabulationOf(axis=periods.axis, quantities=(Quantity(),))
+    by_period = measuring.rows.summarise(counting).summary
+    unfinished = periods.unfinished(by_period)
     finished = len(periods) - (len(periods) - 1 in unfinished)
     rows = len(groups.labels) if groups else len(periods)
     usual = range(1, 1 + max(1, min(_USUAL_AGES, finished - 1, _SHOWN_FIGURES // rows)))
@@ -288,6 +298,7 @@ def _of_a_log(measuring: Measuring, asked: AnalyzeRetentionRequest) -> _Read:
             "another."
         )
     found = activity.findings(read.summary, periods, finished, names, horizons, asked.alpha)
+    found = replace(found, remarks=[*found.remarks, *activity.empty_periods(periods, by_period)])
     if finished < len(periods):
         last = f"The rows cover only part of the {periods.name} of {periods.label(finished)}"
         found = replace(

@@ -10,11 +10,12 @@ from stat_agent_mcp.domain.libraries import np, proportion, stats
 from stat_agent_mcp.domain.measuring.periods import Periods
 from stat_agent_mcp.domain.retention.results import Findings, Retention, RetentionGroup
 from stat_agent_mcp.domain.summarising.summaries import Array
-from stat_agent_mcp.domain.values import Scalar
+from stat_agent_mcp.domain.summarising.tabulation import Tabulation
+from stat_agent_mcp.domain.values import Scalar, listed
 
 Active = Mapping[tuple[int, int, int], int]
 """Units by group, cohort and age."""
-_FEWEST_EXPECTED, _MOST_DRAWN, _SWOLLEN = 5, 40, 2
+_FEWEST_EXPECTED, _MOST_DRAWN, _SWOLLEN, _BUSY = 5, 40, 2, 20
 
 
 def findings(
@@ -30,10 +31,8 @@ def findings(
     counts: dict[int, Array] = {}
     for (group, cohort, age), size in sorted(active.items()):
         if age == 0 and group >= 0:
-            key, own = (
-                group if names else cohort,
-                np.array([active.get((group, cohort, x), 0) for x in horizons]),
-            )
+            key = group if names else cohort
+            own = np.array([active.get((group, cohort, x), 0) for x in horizons])
             is_observed = (cohort + np.array(horizons) < finished) | (np.array(horizons) == 0)
             sizes[key] = sizes.get(key, 0) + size
             counts[key] = (
@@ -76,6 +75,21 @@ def findings(
     return Findings(
         groups, p_value, chart, remarks, f"were active {{}} {periods.name}(s) after their first"
     )
+
+
+def empty_periods(periods: Periods, by_period: Tabulation) -> Iterator[Caveat]:
+    """In a busy log, a period with no row at all was not recorded. Weekends may be closed."""
+    places, cycle = periods.places_in(by_period), 7 if periods.period == "day" else 1
+    phases = {place % cycle for place in places}
+    empty = [x for x in range(len(periods)) if x % cycle in phases and x not in places]
+    if empty and np.median(by_period.quantities[0].rows) >= _BUSY:
+        yield Caveat(
+            f"The log has no rows at all in {len(empty):,} {periods.name}(s): "
+            f"{listed([*map(periods.label, empty)], most=5)}. Everyone counts as inactive then. If "
+            "they were not recorded, keep to the time before or after with where.",
+            "the log has a gap, in which everyone counts as gone",
+            "empty_periods",
+        )
 
 
 def _retention(horizon: int, active: float, size: float, alpha: float) -> Retention:

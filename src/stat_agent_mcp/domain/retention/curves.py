@@ -11,11 +11,12 @@ from stat_agent_mcp.domain.retention.results import Findings, Retention, Retenti
 from stat_agent_mcp.domain.summarising.lifetimes import Curve, Curves
 from stat_agent_mcp.domain.summarising.summaries import Array
 from stat_agent_mcp.domain.summarising.survival import Survival
-from stat_agent_mcp.domain.values import Scalar
+from stat_agent_mcp.domain.values import Scalar, listed
 
 USUAL_DAYS = (1, 7, 30, 60, 90, 180, 365, 730)
 USUAL_TIMES = tuple(step * 10**power / 10 for power in range(8) for step in (1, 2, 5))
 _MOST_HORIZONS, _MOST_LINES, _MOST_BANDS, _FEWEST_EVENTS = 4, 8, 3, 10
+_FEWEST_CASES, _TINY_SHARE = 5, 0.05
 
 
 def findings(
@@ -29,10 +30,8 @@ def findings(
     """`names` has each place's name, and `unit` is what follows a time in a sentence."""
     survival, groups, paths = found.survival, [], []
     for place, median in zip(map(int, survival.groups), survival.medians, strict=True):
-        curve, counts = (
-            found.by_place[place],
-            [survival.outcomes.get((place, x), 0) for x in (0, 1)],
-        )
+        curve = found.by_place[place]
+        counts = [survival.outcomes.get((place, x), 0) for x in (0, 1)]
         values, ends = _observed(curve, found.times), _intervals(curve, alpha)
         retention = [
             _retention(horizon, values[at], ends[at], alpha)
@@ -56,9 +55,11 @@ def findings(
     note = f"{len(paths[::step])} of the {len(paths)} groups are drawn." if step > 1 else ""
     chart = Lines("Retention", axis_label, "Still there", paths[::step], None, True, note)
     p_value = log_rank(survival)
-    return Findings(
-        groups, p_value, chart, [*_remarks(groups)], f"were still there after {{}}{unit}"
-    )
+    remarks = [*_remarks(groups)]
+    if p_value is not None and p_value < alpha:
+        remarks += _stray_groups(groups, survival, alpha)
+    state = "were still there after {}" + unit.replace("{", "{{").replace("}", "}}")
+    return Findings(groups, p_value, chart, remarks, state, unit)
 
 
 def usual_horizons(found: Curves, candidates: Sequence[float]) -> list[float]:
@@ -100,9 +101,35 @@ def _retention(horizon: float, value: float, ends: Array, alpha: float) -> Reten
     )
 
 
+def _stray_groups(
+    groups: Sequence[RetentionGroup], survival: Survival, alpha: float
+) -> Iterator[Caveat]:
+    """One early leaver in a group of one gives the log-rank test any p-value."""
+    sizes = np.array([x.sample_size for x in groups])
+    is_tiny = (sizes < _FEWEST_CASES) & (sizes < _TINY_SHARE * sizes.sum())
+    if not is_tiny.any() or is_tiny.all():
+        return
+    events = np.array([x.events or 0 for x in groups])[~is_tiny]
+    expected = np.array(survival.expected)[~is_tiny]
+    events, expected = events[expected > 0], expected[expected > 0]
+    if len(events) > 1 and events.any():
+        rest = stats.chisquare(events, expected * events.sum() / expected.sum())
+        if rest.pvalue < alpha:
+            return
+    names = [groups[at].group_value for at in np.flatnonzero(is_tiny).tolist()]
+    yield Caveat(
+        f"The difference rests on {listed(names, most=5)}, with under {_FEWEST_CASES} cases each, "
+        "where the test is unreliable. Leave those out with where.",
+        "a tiny group drives it",
+        "stray_group",
+    )
+
+
 def _remarks(groups: Sequence[RetentionGroup]) -> Iterator[Remark]:
     if (events := sum(group.events or 0 for group in groups)) < _FEWEST_EVENTS:
-        yield Caveat(f"With only {events} events, these figures are rough.", code="small_counts")
+        text = f"Only {events} left, so these figures are rough."
+        nobody = "Nobody in these rows has left. Check that the table records those who do."
+        yield Caveat(text if events else nobody, code="small_counts")
     if events == sum(group.sample_size for group in groups):
         yield (
             "Everyone in these rows has left. If the table lacks those who stayed, retention is "
