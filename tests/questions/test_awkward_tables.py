@@ -64,10 +64,11 @@ def lifetimes():
 
 
 class TestExplainChange:
-    @pytest.mark.parametrize("drop", [0.3, 0.5, 0.7])
-    def test_of_two_values_the_one_that_moved_is_named(self, drop):
+    @pytest.mark.parametrize("drop", [0.4, 0.7])
+    @pytest.mark.parametrize("own", [{"ios": 150, "web": 60}, {"ios": 120, "web": 150}])
+    def test_of_two_values_the_one_that_moved_is_named(self, drop, own):
         rows = [
-            (side, device, int(at < 150 * (1 - drop * (side == "new" and device == "ios"))))
+            (side, device, int(at < own[device] * (1 - drop * (side == "new" and device == "ios"))))
             for side in ("old", "new")
             for device in ("ios", "web")
             for at in range(300)
@@ -176,6 +177,17 @@ class TestAnalyzeSeries:
         table = holding(daily().assign(t=daily()["t"].dt.strftime("%Y%m%d").astype(int)))
         assert "2024-01-31" in str(table.error("analyze_series", question="trend", **TOTAL))
 
+    def test_local_midnights_that_share_a_day_are_refused(self):
+        frame = daily(100)
+        frame["t"] = frame["t"].dt.tz_localize("Europe/London")
+        error = holding(frame).error("analyze_series", question="anomalies", **TOTAL)
+        assert "plain dates" in str(error)
+
+    def test_a_long_stretch_of_anomalies_points_to_impact(self):
+        arguments = {"question": "anomalies", "since": "2024-01-25", **TOTAL}
+        result = holding(daily(50)).result("analyze_series", **arguments)
+        assert "'impact'" in result["warnings"][0]
+
     def test_a_stray_date_is_doubted(self):
         frame = events(300)
         frame.loc[0, "t"] = pd.Timestamp("2023-10-01")
@@ -208,6 +220,11 @@ class TestAnalyzeRetention:
         result = holding(frame).result("analyze_retention", **DURATIONS, grouping_column="plan")
         assert serious(result) == {"repeated_units"}
 
+    def test_stayers_who_were_left_out_are_missed(self):
+        frame = lifetimes()
+        frame["left"] = frame["left"].where(frame["left"] == 1)
+        assert serious(holding(frame).result("analyze_retention", **DURATIONS)) == {"leavers_only"}
+
     def test_the_summary_takes_the_longest_horizon(self):
         table = holding(lifetimes().rename(columns={"months": "{months}"}))
         arguments = DURATIONS | {"duration_column": "{months}", "horizons": [12, 1]}
@@ -220,6 +237,10 @@ class TestAnalyzeRetention:
 
 
 class TestSummarizeTable:
+    def test_a_rate_of_amounts_points_to_the_mean(self):
+        measures = [{"function": "rate", "column": "y"}]
+        assert "mean" in str(holding(events(20)).error("summarize_table", measures=measures))
+
     def test_part_of_a_week_is_not_called_the_lowest(self):
         frame, measures = daily(30), [{"function": "sum", "column": "y"}]
         result = holding(frame).result(

@@ -150,6 +150,7 @@ class AnalyzeRetention:
 
         found, drawing = own.found, self.charts.warnings(own.found.chart) if asked.chart else []
         remarks = [*rows.warnings, *found.remarks, *diagnostics.lax_alpha(asked.alpha), *drawing]
+        remarks += curves.leavers_only(found.groups, own.read.census.account)
         return RetentionResult(
             **assessed(found.summary(asked.alpha), remarks, ToolCall.of(_TOOL, request)),
             **own.fields,

@@ -13,7 +13,7 @@ from stat_agent_mcp.domain.findings import Interval
 from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.measuring import measures
 from stat_agent_mcp.domain.measuring.measures import Function, Measure
-from stat_agent_mcp.domain.measuring.periods import Periods
+from stat_agent_mcp.domain.measuring.periods import Periods, straddles_midnight
 from stat_agent_mcp.domain.procedures.arguments import Alpha
 from stat_agent_mcp.domain.selection import RowArguments
 from stat_agent_mcp.domain.series import report
@@ -207,6 +207,11 @@ def _read(
     if periods := measuring.periods(scale, asked.period, _USUAL_PERIODS):
         measuring.require_as_coarse_as_the_data(periods)
         _require_few(periods)
+        if periods.period == "day" and straddles_midnight(measuring.glimpse[scale.column]):
+            raise invalid_request(
+                f"{quoted(scale.column)} holds local midnights, and where the clocks change two of "
+                "them fall in one day of UTC. Give a column of plain dates."
+            )
     need = TabulationOf(
         axis=periods.axis if periods else scale,
         quantities=(measure.quantity,),

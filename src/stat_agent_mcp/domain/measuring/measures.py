@@ -62,6 +62,13 @@ class Measure:
             return self
         if (success := success_in(cells)) is None:
             seen = {label_of(x) for x in cells if not values.is_missing_number(x)}
+            if any(isinstance(x, float) and not x.is_integer() for x in seen):
+                raise StatError(
+                    Code.INVALID_SUCCESS_VALUE,
+                    "A rate is the share of rows with one success_value, and "
+                    f"{quoted(self.column)} "
+                    "holds amounts. Use function mean, or ratio with denominator_column.",
+                )
             raise StatError(
                 Code.INVALID_SUCCESS_VALUE,
                 f"Say in success_value which value of {quoted(self.column)} to count. Its values "

@@ -156,6 +156,13 @@ def grain_of(cells: Sequence[object]) -> Period:
     return next(fitting, "second")
 
 
+def straddles_midnight(cells: Sequence[object]) -> bool:
+    """Whether daily times fall two in one day of UTC, as London's midnights do in spring."""
+    times = np.unique([x for x in map(instant_of, cells) if x is not None])
+    gaps = np.diff(times)
+    return bool(len(gaps) and gaps.min() == DAY * 23 // 24 and (np.diff(times // DAY) == 0).any())
+
+
 def suited(grain: Period, first: int, last: int, most: int) -> Period:
     """The shortest period that the data has and that makes no more than so many."""
 

@@ -8,6 +8,7 @@ from stat_agent_mcp.domain.checks.caveats import Caveat, Remark
 from stat_agent_mcp.domain.findings import Interval
 from stat_agent_mcp.domain.libraries import np, special, stats
 from stat_agent_mcp.domain.retention.results import Findings, Retention, RetentionGroup, as_given
+from stat_agent_mcp.domain.summarising.accounting import RowAccount
 from stat_agent_mcp.domain.summarising.lifetimes import Curve, Curves
 from stat_agent_mcp.domain.summarising.summaries import Array
 from stat_agent_mcp.domain.summarising.survival import Survival
@@ -60,6 +61,19 @@ def findings(
         remarks += _stray_groups(groups, survival, alpha)
     state = "were still there after {}" + unit.replace("{", "{{").replace("}", "}}")
     return Findings(groups, p_value, chart, remarks, state, unit)
+
+
+def leavers_only(groups: Sequence[RetentionGroup], account: RowAccount) -> Iterator[Caveat]:
+    """Those who stay are often marked by a blank or a word, which leaves their rows out."""
+    dropped = account.null_rows_excluded + account.invalid_rows_excluded
+    have_all_left = all(x.events == x.sample_size for x in groups)
+    if have_all_left and dropped > _TINY_SHARE * account.rows_examined:
+        yield Caveat(
+            f"All who were counted have left, and {dropped:,} rows were left out. If those are the "
+            "ones who stayed, give them an empty end, or an event value such as 0.",
+            "the rows of those who stayed seem to have been left out",
+            "leavers_only",
+        )
 
 
 def usual_horizons(found: Curves, candidates: Sequence[float]) -> list[float]:

@@ -184,7 +184,15 @@ class Subject:
         paths += [
             Path("Unusual", [times[at] for at in odd], own[odd].tolist(), style="marks")
         ] * bool(found)
-        return Answer(summary, {"anomalies": found}, self._chart("Unusual periods", *paths))
+        earlier, remarks = int((~np.isnan(values[:since])).sum()), []
+        if 0 < earlier < max(questions.history_needed(self.series.period), 2 * count):
+            remarks.append(
+                f"There is too little history before since to judge {count:,} {name}(s) by, so "
+                "each was compared with those around it, and a lasting shift shows at its start "
+                "or not at all. For that, ask question 'impact'."
+            )
+        chart = self._chart("Unusual periods", *paths)
+        return Answer(summary, {"anomalies": found}, chart, remarks)
 
     def forecast(self, horizon: int) -> Answer:
         """It starts after the last period that has a value."""
