@@ -39,7 +39,7 @@ MOVED = {
     "adapters.language_models.endpoint": ".remote",
     "adapters.mcp.http": ".auth",
     "adapters.mcp.server": ".progress",
-    "adapters.demo_tables": ".demo",
+    "adapters.demo_tables": ".demo adapters.demo.tables",
     "adapters.rows": "adapters.memory.reduction",
     "adapters.rows.filters": "adapters.memory.filtering",
     "adapters.rows.frame": "adapters.memory.classification adapters.memory.times",

@@ -248,19 +248,19 @@ FAULTY = {
         {"unit_column": "c2"},
     ),
     "a panel of ten firms": (firms, PEARSON, "repeated_units", {"unit_column": "c1"}),
-    "before and after on a trend": (launch, WELCH, "serial_dependence", None),
+    "before and after on a trend": (launch, WELCH, "serial_dependence", "analyze_series"),
     "the same by a day's number": (
         lambda rng: launch(rng, np.arange),
         WELCH,
         "serial_dependence",
-        None,
+        "analyze_series",
     ),
-    "the same by event": (launch_by_event, WELCH, "serial_dependence", None),
+    "the same by event": (launch_by_event, WELCH, "serial_dependence", "analyze_series"),
     "a series with memory": (
         lambda rng: launch(rng, slope=0, memory=0.8),
         WELCH,
         "serial_dependence",
-        None,
+        "analyze_series",
     ),
     "the same by US dates": (
         lambda rng: launch(rng, spelled("%m/%d/%Y")),

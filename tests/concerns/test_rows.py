@@ -23,11 +23,14 @@ def test_a_fault_opens_the_summary_and_its_better_call_mends_it(table, call, cod
 
     assert result["summary"].startswith("Do not rely on this result, because ")
     better = serious(result)[code]
-    assert better == (
-        changes and {"tool": "run_test", "arguments": {"table": "t", **call, **changes}}
-    )
+    if isinstance(changes, str):
+        assert better["tool"] == changes
+    else:
+        assert better == (
+            changes and {"tool": "run_test", "arguments": {"table": "t", **call, **changes}}
+        )
     if better:
-        assert code not in serious(data.result("run_test", **better["arguments"]))
+        assert code not in serious(data.result(better["tool"], **better["arguments"]))
 
 
 @pytest.mark.parametrize(("table", "call"), HEALTHY.values(), ids=HEALTHY)

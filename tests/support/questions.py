@@ -29,7 +29,10 @@ CALLS = {
         | {"question": "impact", "event_time": "2025-01-27"}
         | {"grouping_column": "plan", "treatment_values": ["pro"]},
     ),
-    "anomalies": ("analyze_series", DAILY | {"question": "anomalies", "since": "2025-02-10"}),
+    "anomalies": (
+        "analyze_series",
+        DAILY | {"question": "anomalies", "since": "2025-02-10", "outcome_column": "pages"},
+    ),
     "forecast": ("analyze_series", {"question": "forecast", "time_column": "day", "horizon": 3}),
     "spells": (
         "analyze_retention",
@@ -47,7 +50,7 @@ CALLS = {
 
 
 def visits(rows=900):
-    """Six whole weeks. From the fourth, 'pro' spends more. Some cells are missing."""
+    """Six whole weeks. From the fourth, 'pro' spends more. One day has many pages."""
     rng = np.random.default_rng(0)
     days = rng.integers(0, 42, rows)
     day = pd.Timestamp("2025-01-06") + pd.to_timedelta(days, "D")
@@ -62,7 +65,7 @@ def visits(rows=900):
             "plan": plan,
             "device": rng.choice(["phone", "desktop"], rows),
             "spend": spend.round(2),
-            "pages": 1 + rng.poisson(3, rows),
+            "pages": 1 + rng.poisson(3, rows) + 6 * (days == 38),
             "bought": rng.binomial(1, 0.3, rows),
         }
     )

@@ -265,7 +265,7 @@ class Subject:
         value, lower, upper = self.measure.levels(
             self.series.values[place], usual.lower[at], usual.upper[at]
         )
-        return f"{value} in {self._at(place)}, where {lower} to {upper} would be ordinary"
+        return f"{value} for {self._at(place)}, where {lower} to {upper} would be ordinary"
 
     def _require_history(self, series: Series, subject: str, where: str = "") -> None:
         count, name = int((~np.isnan(series.values)).sum()), self.periods.name
@@ -318,7 +318,7 @@ class Subject:
     ) -> Iterator[Remark]:
         if not placebos:
             yield "The history is too short to try placebo dates."
-        if found := [(at, x) for at, x in placebos if x.p_value < self.alpha]:
+        if found := [(at, x) for at, x in placebos if x.p_value < self.alpha / len(placebos)]:
             rivals = [x for _, x in found if abs(x.value) >= abs(real.value) / 2]
             is_doubtful = real.p_value < self.alpha and len(rivals) > 1
             yield Caveat(
