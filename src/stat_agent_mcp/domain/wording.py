@@ -17,6 +17,10 @@ def plain(number: float, digits: int = 3) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def apart(*numbers: float) -> list[str]:
     """With digits enough to show how they differ: 10,001.2 and 10,001.9, not 10,001 twice."""
     largest, gap = max(map(abs, numbers)), max(numbers) - min(numbers)

@@ -8,6 +8,7 @@ from stat_agent_mcp.domain.regression.result import Ratio
 from stat_agent_mcp.domain.values import rounded
 from stat_agent_mcp.domain.wire.models import Model
 from stat_agent_mcp.domain.wire.results import Trace
+from stat_agent_mcp.domain.wording import counted
 from stat_agent_mcp.presentation.document import Grid, Heading, Paragraph
 
 Record = Model | Mapping[str, object]
@@ -83,10 +84,6 @@ def label(value: object) -> str:
 
 def probability(p_value: float) -> str:
     return f"{p_value:.3g}" if p_value >= 1e-300 else "< 1e-300"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _heading(name: str) -> str:

@@ -12,8 +12,9 @@ from stat_agent_mcp.domain.journal import Entry, JournalTest, Report, tests_in
 from stat_agent_mcp.domain.receipts import Receipt
 from stat_agent_mcp.domain.wire.models import parse
 from stat_agent_mcp.domain.wire.results import Analysis, Concluded
+from stat_agent_mcp.domain.wording import counted
 from stat_agent_mcp.presentation import document as doc
-from stat_agent_mcp.presentation.figures import counted, grid, probability
+from stat_agent_mcp.presentation.figures import grid, probability
 
 _REPEAT = "This repeats an earlier step on the same data, so it adds no evidence and no test."
 _NO_FINDING = doc.Paragraph("No test, experiment, model or plan gave a result.")

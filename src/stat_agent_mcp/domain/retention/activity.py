@@ -12,6 +12,7 @@ from stat_agent_mcp.domain.retention.results import Findings, Retention, Retenti
 from stat_agent_mcp.domain.summarising.summaries import Array
 from stat_agent_mcp.domain.summarising.tabulation import Tabulation
 from stat_agent_mcp.domain.values import Scalar, listed
+from stat_agent_mcp.domain.wording import counted
 
 Active = Mapping[tuple[int, int, int], int]
 """Units by group, cohort and age."""
@@ -73,7 +74,7 @@ def findings(
         + (f" These are the last {len(drawn)} groups." if len(drawn) < len(groups) else ""),
     )
     return Findings(
-        groups, p_value, chart, remarks, f"were active {{}} {periods.name}(s) after their first"
+        groups, p_value, chart, remarks, f"were active in {periods.name} {{}} after their first"
     )
 
 
@@ -84,7 +85,7 @@ def empty_periods(periods: Periods, by_period: Tabulation) -> Iterator[Caveat]:
     empty = [x for x in range(len(periods)) if x % cycle in phases and x not in places]
     if empty and np.median(by_period.quantities[0].rows) >= _BUSY:
         yield Caveat(
-            f"The log has no rows at all in {len(empty):,} {periods.name}(s): "
+            f"The log has no rows at all in {counted(len(empty), periods.name)}: "
             f"{listed([*map(periods.label, empty)], most=5)}. Everyone counts as inactive then. If "
             "they were not recorded, keep to the time before or after with where.",
             "the log has a gap, in which everyone counts as gone",

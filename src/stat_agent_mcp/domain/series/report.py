@@ -17,7 +17,13 @@ from stat_agent_mcp.domain.series.questions import Estimate, Expectation, Series
 from stat_agent_mcp.domain.summarising.summaries import Array
 from stat_agent_mcp.domain.values import Scalar, listed
 from stat_agent_mcp.domain.wire.models import Figure, Model
-from stat_agent_mcp.domain.wording import higher_or_lower, p_in_words, percent, range_of_differences
+from stat_agent_mcp.domain.wording import (
+    counted,
+    higher_or_lower,
+    p_in_words,
+    percent,
+    range_of_differences,
+)
 
 _METHOD, _BASELINE_ALPHA = "gls_mixture", 0.02
 _MOST_NAMED, _POOR_COVERAGE, _FEWEST_TO_SCORE = 3, 0.5, 4
@@ -165,12 +171,12 @@ class Subject:
             said = "; ".join(self._against(usual, at) for at in worst[:_MOST_NAMED])
             more = ", most of all" if len(worst) > _MOST_NAMED else ""
             summary = (
-                f"The {self._name} was unusual in {len(worst):,} of {count:,} {name}(s){more}: "
+                f"The {self._name} was unusual in {len(worst):,} of {counted(count, name)}{more}: "
                 f"{said}."
             )
         else:
             summary = (
-                f"Nothing unusual in the {self._name} over the {count:,} {name}(s) judged. The "
+                f"Nothing unusual in the {self._name} over the {counted(count, name)} judged. The "
                 f"last was {self._against(usual, count - 1)}."
             )
         if unjudged := [self._at(at) for at in empty if at >= since and np.isnan(values[at])]:
@@ -187,7 +193,7 @@ class Subject:
         earlier, remarks = int((~np.isnan(values[:since])).sum()), []
         if 0 < earlier < max(questions.history_needed(self.series.period), 2 * count):
             remarks.append(
-                f"There is too little history before since to judge {count:,} {name}(s) by, so "
+                f"There is too little history before since to judge {counted(count, name)} by, so "
                 "each was compared with those around it, and a lasting shift shows at its start "
                 "or not at all. For that, ask question 'impact'."
             )
@@ -218,7 +224,7 @@ class Subject:
         said, opened = [], np.flatnonzero(is_open).tolist()
         if not opened:
             raise invalid_request(
-                f"The {self.periods.name}(s) ahead are of a kind that never has rows, as weekends "
+                f"The {self.periods.name}s ahead are of a kind that never has rows, as weekends "
                 "may be. Give a longer horizon."
             )
         for at in dict.fromkeys([opened[0], opened[-1]]):
@@ -335,7 +341,8 @@ class Subject:
             return
         if tested.error > tested.naive_error:
             yield (
-                f"On the last {tested.periods} {self.periods.name}(s), simply repeating earlier "
+                f"On the last {counted(tested.periods, self.periods.name)}, simply repeating "
+                "earlier "
                 "values would have come closer than this method."
             )
         if tested.coverage < _POOR_COVERAGE and tested.periods >= _FEWEST_TO_SCORE:

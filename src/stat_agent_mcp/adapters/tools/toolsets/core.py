@@ -3,12 +3,12 @@
 from stat_agent_mcp.adapters.tools.tool import AnyTool, Command, Tool
 from stat_agent_mcp.domain.procedures.base import Guide
 from stat_agent_mcp.domain.profiling import ColumnProfile, Grouping
+from stat_agent_mcp.domain.wording import counted
 from stat_agent_mcp.presentation import guidance
 from stat_agent_mcp.presentation.document import Document, Grid, notes, result_document
 from stat_agent_mcp.presentation.figures import (
     Record,
     assumed,
-    counted,
     grid,
     label,
     picked,

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from stat_agent_mcp.adapters.tools.tool import AnyTool, Command, Tool
 from stat_agent_mcp.domain.links import ForeignKey
 from stat_agent_mcp.domain.notes import Passage
+from stat_agent_mcp.domain.wording import counted
 from stat_agent_mcp.presentation.document import Document, Listing, Paragraph, result_document
-from stat_agent_mcp.presentation.figures import counted, grid, verbatim
+from stat_agent_mcp.presentation.figures import grid, verbatim
 from stat_agent_mcp.use_cases.describe_schema import SchemaOverview, TableOutline
 from stat_agent_mcp.use_cases.explain_query import Explanation
 from stat_agent_mcp.use_cases.get_table_schema import TableSchema, TableSchemaRequest

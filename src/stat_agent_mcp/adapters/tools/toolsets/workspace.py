@@ -3,9 +3,10 @@
 from pathlib import PureWindowsPath
 
 from stat_agent_mcp.adapters.tools.tool import AnyTool, Tool
+from stat_agent_mcp.domain.wording import counted
 from stat_agent_mcp.domain.workspaces import InWorkspace
 from stat_agent_mcp.presentation.document import Document, result_document
-from stat_agent_mcp.presentation.figures import counted, grid, verbatim
+from stat_agent_mcp.presentation.figures import grid, verbatim
 from stat_agent_mcp.use_cases.load_data import LoadDataRequest, Loaded
 from stat_agent_mcp.use_cases.preview_rows import Preview, PreviewRequest
 from stat_agent_mcp.use_cases.workspaces import lifecycle
