@@ -122,6 +122,9 @@ NEEDS = {
         grouping=Groups("g", (1, "A", "a")),
         ages=(0, 1, 60),
     ),
+    "activity of cohorts": ActivityOf(
+        axis=Steps("t", True, 19_721 * DAY, DAY, 63), unit="k", ages=(0, 1, 61, 70)
+    ),
     "profile": ProfileOf(categories=("y",), by="g"),
     "quantiles": QuantilesOf(numbers=("y",), by="k", count="w", quantile=0.7),
     "deviations": DeviationsOf(numbers=("y",), by="k", count="w"),

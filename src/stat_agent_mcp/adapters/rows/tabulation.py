@@ -46,7 +46,9 @@ def tabulation(rows: FrameRows, need: TabulationOf) -> Summarised[Tabulation]:
         raise Need(categories=need.categories).too_many_cells([key[1:] for key in keys])
     positions = {key: at for at, key in enumerate(keys)}
     cases = cases.assign(cell=np.array([positions[each[row]] for row in cases.index], int))
-    account, times = placing.account(table), cases.groupby("cell")["t"]
+    # A row that counts no case still shows that the data covers its time.
+    cell_of_each = np.array([positions.get(key, np.nan) for key in each])[is_included]
+    account, times = placing.account(table), table["t"][is_included].groupby(cell_of_each)
     found = (_tabulated(rows, need, x, cases, is_included, account) for x in need.quantities)
     summary = Tabulation(keys, times.min().to_numpy(), times.max().to_numpy(), tuple(found))
     return Summarised(summary, Census(account, spellings=spellings), rows.extraction)
