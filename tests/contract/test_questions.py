@@ -1,5 +1,7 @@
 """The everyday questions get the answers of pandas and statsmodels, on every repository."""
 
+from functools import cache
+
 import pandas as pd
 import pytest
 from pytest import approx
@@ -18,7 +20,7 @@ WEEK = VISITS.day.dt.to_period("W").dt.start_time.dt.strftime("%Y-%m-%d")
 @pytest.fixture(scope="module")
 def answer(store):
     data = store.holding(**cells(VISITS))
-    return lambda name: data.result(CALLS[name][0], **CALLS[name][1])
+    return cache(lambda name: data.result(CALLS[name][0], **CALLS[name][1]))
 
 
 def test_a_summary_has_every_function_of_each_week_and_group(answer):
