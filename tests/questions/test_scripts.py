@@ -8,7 +8,7 @@ from pytest import approx
 
 from stat_agent_mcp.__main__ import main
 from stat_agent_mcp.domain.verification import compare
-from tests.support.questions import CALLS, cells, visits
+from tests.support.questions import CALLS, DAILY, cells, visits
 from tests.support.stores import MemoryStore, SqliteStore
 
 EVERY_CALL = pytest.mark.parametrize(("tool", "arguments"), CALLS.values(), ids=CALLS)
@@ -35,7 +35,20 @@ def assert_within(printed, own):
 
 @EVERY_CALL
 def test_the_script_prints_the_same_figures(tmp_path, capsys, tool, arguments):
-    result = SqliteStore(tmp_path).holding(**cells(visits())).result(tool, **arguments)
+    assert_reproduced(tmp_path, capsys, visits(), tool, arguments)
+
+
+def test_the_script_forecasts_nothing_for_weekends_that_are_closed(tmp_path, capsys):
+    weekdays = visits().query("day.dt.weekday < 5")
+    asked = DAILY | {"question": "forecast", "horizon": 3}
+
+    printed = assert_reproduced(tmp_path, capsys, weekdays, "analyze_series", asked)
+
+    assert [x["value"] is None for x in printed["forecast"]] == [True, True, False]
+
+
+def assert_reproduced(tmp_path, capsys, rows, tool, arguments):
+    result = SqliteStore(tmp_path).holding(**cells(rows)).result(tool, **arguments)
     [source], saved, script = tmp_path.iterdir(), tmp_path / "result.json", tmp_path / "script.py"
     saved.write_text(json.dumps(result))
     with pytest.raises(SystemExit):
@@ -49,6 +62,7 @@ def test_the_script_prints_the_same_figures(tmp_path, capsys, tool, arguments):
     assert printed
     assert_within(printed, as_printed(result))
     assert "import stat_agent_mcp" not in script.read_text(encoding="utf-8")
+    return printed
 
 
 @EVERY_CALL

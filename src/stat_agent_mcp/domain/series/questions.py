@@ -236,8 +236,21 @@ def usual_range(series: Series, since: int, alpha: float) -> Expectation:
     return Expectation(periods.astype(int), *figures)
 
 
-def forecast(series: Series, periods: Any, alpha: float) -> Expectation:
+def is_open(series: Series, periods: Any) -> Any:
+    """Whether each period is of a kind that has had a value, as a shop's Sundays may not."""
+    cycle = CYCLES.get(series.period or "", 1)
+    return np.isin(periods % cycle, np.flatnonzero(~np.isnan(series.values)) % cycle)
+
+
+def extrapolated(series: Series, periods: Any, alpha: float) -> Expectation:
     return predicted(series.without(wild_periods(series)), np.array(periods), alpha)
+
+
+def forecast(series: Series, periods: Any, alpha: float) -> Expectation:
+    found = extrapolated(series, periods, alpha)
+    for figures in found[1:]:  # The model would take a Sunday that it never saw for a Monday.
+        figures[~is_open(series, found.periods)] = 0 if series.is_count else np.nan
+    return found
 
 
 class Backtest(NamedTuple):
@@ -254,11 +267,8 @@ def backtest(series: Series, horizon: int, alpha: float) -> Backtest | None:
     held = known[len(known) - max(count, 0) :]
     if count < 1 or not has_noise(earlier := series.without(held)):
         return None
-    found, actual, cycle = (
-        forecast(earlier, held, alpha),
-        series.values[held],
-        CYCLES.get(series.period or "", 1),
-    )
+    found, actual = extrapolated(earlier, held, alpha), series.values[held]
+    cycle = CYCLES.get(series.period or "", 1)
     latest = {time % cycle: series.values[time] for time in known[:-count]}
     naive = np.array([latest.get(time % cycle, series.values[known[-count - 1]]) for time in held])
     error, naive_error = (float(abs(actual - guess).mean()) for guess in (found.value, naive))

@@ -212,10 +212,7 @@ class Subject:
         ahead = range(known[-1] + 1, known[-1] + 1 + horizon)
         calendar = self.periods.extended(horizon)
         found = questions.forecast(self.series, ahead, self.alpha)
-        cycle = questions.CYCLES.get(self.series.period or "", 1)
-        is_open = np.isin(found.periods % cycle, known % cycle)
-        for figures in found[1:]:  # The model would take a Sunday that it never saw for a Monday.
-            figures[~is_open] = 0 if self.series.is_count else np.nan
+        is_open = questions.is_open(self.series, found.periods)
         tested = questions.backtest(self.series, horizon, self.alpha)
         rows = [Forecast(**self._range(found, at, calendar)) for at in range(horizon)]
         fields: dict[str, Any] = {"forecast": rows}
