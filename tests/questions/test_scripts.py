@@ -39,7 +39,7 @@ def test_the_script_prints_the_same_figures(tmp_path, capsys, tool, arguments):
 
 
 def test_the_script_forecasts_nothing_for_weekends_that_are_closed(tmp_path, capsys):
-    weekdays = visits().query("day.dt.weekday < 5")
+    weekdays = visits().query("day.dt.day_of_week < 5")
     asked = DAILY | {"question": "forecast", "horizon": 3}
 
     printed = assert_reproduced(tmp_path, capsys, weekdays, "analyze_series", asked)

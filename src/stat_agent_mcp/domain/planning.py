@@ -22,7 +22,7 @@ from stat_agent_mcp.domain.summarising.measures import Measure, Measured, Measur
 from stat_agent_mcp.domain.summarising.needs import CountsOf, MomentsOf, Need
 from stat_agent_mcp.domain.summarising.summaries import Counts, GroupedMoments, out_of_range
 from stat_agent_mcp.domain.values import Scalar, label_of, quoted, rounded, to_json
-from stat_agent_mcp.domain.wording import apart, percent, percents, plain, points
+from stat_agent_mcp.domain.wording import apart, counted, percent, percents, plain, points
 
 SMALLEST_GROUP, LARGEST_GROUP = 2, 10**12
 SMALLEST_ALPHA = 1e-12
@@ -176,7 +176,7 @@ def _change(effect: float, baseline: "Baseline") -> str:
 
 def further_sentences(baseline: "Baseline", days: int | None) -> Iterator[str]:
     if days:
-        yield f"Enrolling them takes {days:,} {'day' if days == 1 else 'days'}."
+        yield f"Enrolling them takes {counted(days, 'day')}."
     if baseline.variance_reduction is not None:
         yield (
             f"This counts on the covariate, which removes {baseline.variance_reduction:.0%} of the "

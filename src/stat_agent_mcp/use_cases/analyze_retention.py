@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from stat_agent_mcp.domain.checks import diagnostics
 from stat_agent_mcp.domain.checks.caveats import assessed
 from stat_agent_mcp.domain.checks.question import Outcome
-from stat_agent_mcp.domain.checks.vetting import OnInvalidNumber
+from stat_agent_mcp.domain.checks.vetting import OnInvalidNumber, excluded
 from stat_agent_mcp.domain.deadline import Deadline
 from stat_agent_mcp.domain.errors import Code, StatError, insufficient_observations, invalid_request
 from stat_agent_mcp.domain.instants import DAY, instant_of, written
@@ -266,12 +266,7 @@ def _vet_lives(measuring: Measuring, lives: Durations | Spells, read: Summarised
             if isinstance(lives, Spells)
             else f"{invalid:,} row(s) have no number of 0 or more in {quoted(lives.column)}"
         )
-        if measuring.on_invalid == "error":
-            raise StatError(
-                Code.INVALID_OUTCOME_VALUE,
-                f"{fault}. Correct them, or pass on_invalid='exclude' to leave them out.",
-            )
-        measuring.rows.warnings.append(f"{fault}, and were excluded.")
+        measuring.rows.warnings.append(excluded(fault, measuring.on_invalid))
     if not read.summary.by_place:
         raise insufficient_observations("Every usable row has a count of 0. Check count_column.")
 

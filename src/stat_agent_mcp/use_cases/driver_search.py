@@ -4,10 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 
 from stat_agent_mcp.domain.changes import explanation
 from stat_agent_mcp.domain.changes.contrasts import (
+    AMPLE_BASELINE,
+    FEWEST_DAYS,
     BetweenDays,
     BetweenUnits,
     Cube,
@@ -34,7 +37,6 @@ from stat_agent_mcp.ports.repository import Summaries
 from stat_agent_mcp.use_cases.examining import Examination
 
 _MOST_ROUNDS, _MOST_RETESTS, _MOST_TOTALS_A_DAY = 4, 5, 2000
-_FEWEST_DAYS, _AMPLE_HISTORY = 6, 14
 
 
 @dataclass(frozen=True)
@@ -71,12 +73,12 @@ class DriverSearch:
             most = _MOST_TOTALS_A_DAY if measure.function == "sum" else math.prod(levels.values())
             has_amounts = measure.quantity.is_amount and not need.count
             is_small = has_amounts and max(self.filled.values()) <= min(most, _MOST_TOTALS_A_DAY)
-            is_brief = len(ranges.days(with_history=False)) < _FEWEST_DAYS
+            is_brief = len(ranges.days(with_history=False)) < FEWEST_DAYS
             if is_small or is_brief:
                 longer, sizes = self._by_day(ranges, with_history=True)
                 self._searched = longer if is_small and are_steady(sizes) else self._sides
                 # A day or two cannot show how much days vary, but the days before them can.
-                if is_brief and len(sizes) - len(self.filled) >= _AMPLE_HISTORY:
+                if is_brief and len(sizes) - len(self.filled) >= AMPLE_BASELINE:
                     self._days = longer
         self._tried = Counter[int]()
 
@@ -159,7 +161,7 @@ class DriverSearch:
         need = replace(self._sides.need, axis=ranges.day_axis(days), unit=None)
         return _Places(need, ranges.noise(days)), dict(zip(days, sizes.values(), strict=True))
 
-    @property
+    @cached_property
     def _blocks(self) -> list[list[str]]:
         """A unit's sums cannot be added over cells, so with units each grouping is its own scan."""
         places, has_units = len(self.noise.sides), bool(self._searched.need.unit)
@@ -168,9 +170,8 @@ class DriverSearch:
         return [*([x] for x in self._levels if has_units), *blocks]
 
     def _groupings(self, columns: Sequence[str]) -> Iterator[tuple[Sequence[str], Segments]]:
-        blocks = self._blocks
         for own in (x for size in (1, 2) for x in combinations(columns, size)):
-            if block := next((x for x in blocks if set(own) <= set(x)), None):
+            if block := next((x for x in self._blocks if set(own) <= set(x)), None):
                 yield own, self._cube(self._searched, block).by(own)
 
     def _cube(self, places: _Places, columns: Sequence[str]) -> Cube:

@@ -16,8 +16,10 @@ from stat_agent_mcp.domain.summarising.tabulation import CellKey, Tabulation
 HISTORY = -1
 """The side of a day that only shows how much days vary."""
 FEWEST_UNITS = 10
+FEWEST_DAYS, AMPLE_BASELINE = 6, 14
+"""To show how much days vary: on the two sides together, and before the change alone."""
 _STEP, _OVERDISPERSION_CHANCE, _WEEKDAY_CHANCE = 1e-30, 0.05, 0.02
-_AMPLE_BASELINE, _FEWEST_FOR_MEMORY, _MOST_MEMORY = 14, 21, 0.95
+_FEWEST_FOR_MEMORY, _MOST_MEMORY = 21, 0.95
 
 
 class Field(IntEnum):
@@ -184,12 +186,14 @@ class BetweenDays:
         """By the days before, if there are enough, since a fault that began midway is no noise."""
         counts = [(self.sides == side).sum() for side in (0, 1)]
         is_baseline = self.sides < 1
-        is_ample = is_baseline.sum() >= _AMPLE_BASELINE or is_baseline.sum() > sum(counts) < 6
+        is_ample = (
+            is_baseline.sum() >= AMPLE_BASELINE or is_baseline.sum() > sum(counts) < FEWEST_DAYS
+        )
         return self._variance(gradient, parts, is_baseline if is_ample else self.sides >= 0)
 
     def is_overdispersed(self, gradient: Array, parts: Array, plain: Array) -> Any:
         """Beyond chance both among the days before, and among all once weekdays are allowed for."""
-        has_history = (self.sides == HISTORY).sum() >= _AMPLE_BASELINE
+        has_history = (self.sides == HISTORY).sum() >= AMPLE_BASELINE
         judges = [self.sides < 1] if has_history else [self.sides == 0, self.sides >= 0]
         found = (self._variance(gradient, parts, x) for x in judges)
         chances = [special.chdtrc(df, df * variance / plain) for variance, df in found]

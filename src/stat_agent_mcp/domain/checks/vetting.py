@@ -70,6 +70,16 @@ def vet(need: Need[object], census: Census, on_invalid: OnInvalid) -> list[str]:
     return [*_value_warnings(need, census), *spelling_warnings(need, census)]
 
 
+def excluded(fault: str, on_invalid: OnInvalid, fix: str = "Correct them,") -> str:
+    """The warning about some invalid values, if the caller allows leaving them out."""
+    if on_invalid == "error":
+        raise StatError(
+            Code.INVALID_OUTCOME_VALUE,
+            f"{fault}. {fix} or pass on_invalid='exclude' to leave them out.",
+        )
+    return f"{fault}, and were excluded."
+
+
 def spelling_warnings(need: Need[object], census: Census) -> Iterator[str]:
     for column, spellings in census.spellings.items():
         chosen = need.groups if column == need.by else None

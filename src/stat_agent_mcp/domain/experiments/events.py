@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from stat_agent_mcp.domain import values
 from stat_agent_mcp.domain.checks.caveats import Remark
-from stat_agent_mcp.domain.checks.vetting import OnInvalid
+from stat_agent_mcp.domain.checks.vetting import OnInvalid, excluded
 from stat_agent_mcp.domain.errors import Code, StatError, insufficient_observations, invalid_request
 from stat_agent_mcp.domain.experiments.exposures import Calendar, Ledger, vet_times
 from stat_agent_mcp.domain.experiments.metric_arguments import Metric
@@ -233,13 +233,8 @@ class EventMetric:
                     Code.INCOMPATIBLE_COLUMN_TYPE,
                     f"All {fault}. Choose a numeric column, or aggregate 'count' or 'any'.",
                 )
-            if cells.invalid and on_invalid == "error":
-                raise StatError(
-                    Code.INVALID_OUTCOME_VALUE,
-                    f"{fault}. Correct them, or pass on_invalid='exclude' to leave them out.",
-                )
             if cells.invalid:
-                yield f"{fault}, and were excluded."
+                yield excluded(fault, on_invalid)
 
     def _losses(self, account: EventAccount) -> Iterator[str]:
         matching, in_window = account.examined - account.filtered_out, account.used

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from stat_agent_mcp.domain.checks.vetting import OnInvalid
+from stat_agent_mcp.domain.checks.vetting import OnInvalid, excluded
 from stat_agent_mcp.domain.errors import Code, StatError, insufficient_observations, invalid_request
 from stat_agent_mcp.domain.experiments.design import Experiment
 from stat_agent_mcp.domain.filters import STORE_AS_ISO
@@ -35,13 +35,8 @@ def vet_times(times: NumberCensus, column: str, table: str, on_invalid: OnInvali
     )
     if times.invalid and not times.numbers:
         raise StatError(Code.INCOMPATIBLE_COLUMN_TYPE, f"All {fault}. {STORE_AS_ISO}.")
-    if times.invalid and on_invalid == "error":
-        raise StatError(
-            Code.INVALID_OUTCOME_VALUE,
-            f"{fault}. {STORE_AS_ISO}; or pass on_invalid='exclude' to leave them out.",
-        )
     if times.invalid:
-        yield f"{fault}, and were excluded."
+        yield excluded(fault, on_invalid, f"{STORE_AS_ISO};")
 
 
 @dataclass(frozen=True)

@@ -88,6 +88,11 @@ class Measure:
         )
 
     @property
+    def is_count(self) -> bool:
+        """Then a period without rows has the value 0."""
+        return self.function in {"count", "count_distinct"}
+
+    @property
     def is_total(self) -> bool:
         return self.function in {"count", "sum"}
 
@@ -115,7 +120,7 @@ class Measure:
     def values(self, found: Tabulated) -> Array:
         """For each cell, and NaN where it has none."""
         sums = found.sums
-        if self.function in {"count", "count_distinct"}:
+        if self.is_count:
             return sums.x if found.distinct is None else found.distinct
         own = {"sum": sums.y, "minimum": sums.minimum, "maximum": sums.maximum}
         if self.function in own:

@@ -37,8 +37,7 @@ class Column:
 
     def figures(self, cell: int | None) -> list[float]:
         if cell is None:
-            is_count = self.measure.function in {"count", "count_distinct"}
-            return [0 if is_count else math.nan] * len(self.headings)
+            return [0 if self.measure.is_count else math.nan] * len(self.headings)
         return [self.values[cell], *(() if self.intervals is None else self.intervals[cell])]
 
 
@@ -94,7 +93,7 @@ class SummaryTable:
         opening = f"Over {' and '.join(shape)}, the {column.measure.described()}"
         if not known:
             return f"{opening} has no value."
-        if periods and (column.measure.is_total or column.measure.function == "count_distinct"):
+        if periods and (column.measure.is_total or column.measure.is_count):
             partial = periods.unfinished(self.found)
             whole = {key: x for key, x in known.items() if key[0] not in partial}
             if 1 < len(whole) < len(known):  # A part of a period would pass for the lowest.

@@ -80,11 +80,7 @@ class LogRankTest(designs.SeveralGroups):
                 "A group has nobody at risk when the events happen, or they all happen at once, so "
                 "there is nothing to compare. Check the time and event columns."
             )
-        excess = np.array([events[label] for label in survival.groups]) - survival.expected
-        # The excesses add up to 0, so one is left out: the largest group's loses the fewest digits.
-        kept = np.argsort(survival.covariance.diagonal())[:-1]
-        covariance = survival.covariance[np.ix_(kept, kept)]
-        statistic = excess[kept] @ np.linalg.solve(covariance, excess[kept])
+        statistic, _ = survival.log_rank([events[label] for label in survival.groups])
         places = [survival.groups.index(label_of(name)) for name in names]
         return Finding(
             **self.hypotheses(f"survival curve of {quoted(self.outcome_column)}"),

@@ -55,7 +55,7 @@ def findings(
     step = math.ceil(len(paths) / _MOST_LINES)
     note = f"{len(paths[::step])} of the {len(paths)} groups are drawn." if step > 1 else ""
     chart = Lines("Retention", axis_label, "Still there", paths[::step], None, True, note)
-    p_value = log_rank(survival)
+    p_value = _p_value(survival)
     remarks = [*_remarks(groups)]
     if p_value is not None and p_value < alpha:
         remarks += _stray_groups(groups, survival, alpha)
@@ -82,16 +82,9 @@ def usual_horizons(found: Curves, candidates: Sequence[float]) -> list[float]:
     return [x for x in candidates if x <= longest][-_MOST_HORIZONS:] or [candidates[0]]
 
 
-def log_rank(survival: Survival) -> float | None:
-    """A group that has nobody at risk at any event takes no part."""
-    events = np.array([survival.outcomes.get((group, 1), 0) for group in survival.groups])
-    spread = survival.covariance.diagonal()
-    kept = [at for at in np.argsort(spread) if spread[at] > 0][:-1]
-    if not kept:
-        return None
-    excess = (events - survival.expected)[kept]
-    statistic = excess @ np.linalg.solve(survival.covariance[np.ix_(kept, kept)], excess)
-    return float(special.chdtrc(len(kept), statistic))
+def _p_value(survival: Survival) -> float | None:
+    statistic, df = survival.log_rank([survival.outcomes.get((x, 1), 0) for x in survival.groups])
+    return float(special.chdtrc(df, statistic)) if df else None
 
 
 def _observed(curve: Curve, times: Array) -> Array:

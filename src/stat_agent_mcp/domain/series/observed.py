@@ -42,7 +42,7 @@ class Observed:
     def series(self, found: Tabulation) -> Series:
         function, [own] = self.measure.function, found.quantities
         places = self.periods.places_in(found)
-        is_count = function in {"count", "count_distinct"}
+        is_count = self.measure.is_count
         values = np.full(len(self.periods), 0 if is_count else np.nan, float)
         noisiness = np.ones(len(self.periods))
         values[places] = self.measure.values(own)
@@ -97,8 +97,7 @@ class Observed:
         if self.split is not None:
             yield f"The event fell within the {name} of {label(self.split)}, so that was set aside."
         if gaps := [*map(label, self.empty(found))]:
-            is_count = self.measure.function in {"count", "count_distinct"}
-            taken = "count as 0" if is_count else "were left out, and not taken as 0"
+            taken = "count as 0" if self.measure.is_count else "were left out, and not taken as 0"
             yield f"{len(gaps):,} {name}(s) have no rows and {taken}: {listed(gaps, most=5)}."
         if not self.periods.period:
             yield "The times are numbers, so no weekly or yearly cycle is allowed for."

@@ -113,7 +113,6 @@ class Impact(NamedTuple):
     """Per period after, in the measure's units."""
     expected: Any
     """Without the event, for each period."""
-    is_relative: bool
 
 
 def impact(series: Series, event: int, alpha: float, control: Any = None) -> Impact:
@@ -135,7 +134,7 @@ def impact(series: Series, event: int, alpha: float, control: Any = None) -> Imp
         float((after - scale.back(scale.forward(after) - s)).mean()) for s in step[:3]
     )
     expected = scale.back(fit.regression(x) - step.value * is_after + offset)
-    return Impact(Estimate(value, lower, upper, step.p_value), expected, scale.power == 0)
+    return Impact(Estimate(value, lower, upper, step.p_value), expected)
 
 
 def placebos(

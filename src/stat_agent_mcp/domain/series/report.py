@@ -1,18 +1,18 @@
 """A series' answers as a reply's fields, sentences and chart, and the histories that it refuses."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
 from typing import Any
 
 from stat_agent_mcp.domain.charts.specifications import Lines, Path
-from stat_agent_mcp.domain.checks.caveats import Caveat, Remark
+from stat_agent_mcp.domain.checks.caveats import Remark
 from stat_agent_mcp.domain.errors import degenerate_data, insufficient_observations, invalid_request
 from stat_agent_mcp.domain.findings import Interval
 from stat_agent_mcp.domain.libraries import np
 from stat_agent_mcp.domain.measuring.measures import Measure
 from stat_agent_mcp.domain.measuring.periods import Periods
 from stat_agent_mcp.domain.series import questions
+from stat_agent_mcp.domain.series.doubts import Doubts
 from stat_agent_mcp.domain.series.questions import Estimate, Expectation, Series
 from stat_agent_mcp.domain.summarising.summaries import Array
 from stat_agent_mcp.domain.values import Scalar, listed
@@ -25,8 +25,7 @@ from stat_agent_mcp.domain.wording import (
     range_of_differences,
 )
 
-_METHOD, _BASELINE_ALPHA = "gls_mixture", 0.02
-_MOST_NAMED, _POOR_COVERAGE, _FEWEST_TO_SCORE = 3, 0.5, 4
+_METHOD, _MOST_NAMED = "gls_mixture", 3
 
 
 class Placebo(Model):
@@ -139,8 +138,8 @@ class Subject:
         )
         chart = self._chart("Impact", expected, event=self.periods.starts[event])
         doubts = [
-            *self._step_doubts(known.values - found.expected, event, without),
-            *self._placebo_doubts(estimate, placebos),
+            *self._doubts.of_a_step(known.values - found.expected, event, without),
+            *self._doubts.of_placebos(estimate, placebos),
         ]
         return Answer(summary, fields, chart, doubts)
 
@@ -235,13 +234,20 @@ class Subject:
         )
         band = list(zip(found.lower, found.upper, strict=True))
         path = Path("Forecast", [calendar.starts[at] for at in ahead], found.value.tolist(), band)
-        remarks = [*self._ignored_lately(known.tolist()), *self._backtest_doubts(tested)]
+        remarks = [
+            *self._doubts.of_wild_last_periods(known.tolist()),
+            *self._doubts.of_a_backtest(tested),
+        ]
         if not is_open.all():
             remarks.append(
                 f"{horizon - len(opened)} of the {self.periods.name}s ahead are of a kind that "
                 f"never has rows, and are {'0' if self.series.is_count else 'null'}."
             )
         return Answer(summary, fields, self._chart("Forecast", path), remarks)
+
+    @property
+    def _doubts(self) -> Doubts:
+        return Doubts(self.measure, self.periods, self.series, self.alpha)
 
     @property
     def _name(self) -> str:
@@ -282,73 +288,6 @@ class Subject:
             raise degenerate_data(
                 f"The {self._name} is constant{where}, or follows its trend and cycle exactly, "
                 "which leaves no noise to judge by. Check function and outcome_column."
-            )
-
-    def _step_doubts(self, excess: Array, event: int, without: float) -> Iterator[Remark]:
-        """A spike or a slow rise bends the fitted baseline, so that the past no longer leads to it.
-
-        `excess` is each period's value less that baseline.
-        """
-        after = event + np.flatnonzero(~np.isnan(excess[event:]))
-        past = Series(excess, self.series.period, self.series.noisiness).without(slice(event, None))
-        if not questions.has_noise(past):
-            return
-        ahead = questions.predicted(past, after, _BASELINE_ALPHA)
-        if not ahead.lower.mean() <= 0 <= ahead.upper.mean():
-            alone, fitted = self.measure.levels(without + ahead.value.mean(), without)
-            yield Caveat(
-                "The estimate is of one lasting step, but this looks like a change that builds up "
-                f"or fades: the {self.periods.name}s before the event lead to about {alone}, and "
-                f"the fit assumes {fitted}. See the chart, or ask for anomalies with since.",
-                "what followed the event is not one lasting step",
-                "not_a_step",
-            )
-
-    def _ignored_lately(self, known: Sequence[int]) -> Iterator[Remark]:
-        """A forecast leaves out wild periods, which at the end may be the new normal."""
-        wild = questions.wild_periods(self.series)
-        if run := sum(1 for _ in takewhile(wild.__getitem__, reversed(known))):
-            yield Caveat(
-                f"The last {run} {self.periods.name}(s), from {self._at(known[-run])}, lie far "
-                "from the usual pattern, and the forecast leaves them out. It holds only if the "
-                "series goes back to how it was.",
-                "the latest periods broke with the pattern that it extends" if run > 1 else None,
-                "recent_break",
-            )
-
-    def _placebo_doubts(
-        self, real: Estimate, placebos: Sequence[tuple[int, Estimate]]
-    ) -> Iterator[Remark]:
-        if not placebos:
-            yield "The history is too short to try placebo dates."
-        if found := [(at, x) for at, x in placebos if x.p_value < self.alpha / len(placebos)]:
-            rivals = [x for _, x in found if abs(x.value) >= abs(real.value) / 2]
-            is_doubtful = real.p_value < self.alpha and len(rivals) > 1
-            yield Caveat(
-                f"The same test finds a change at {len(found)} of {len(placebos)} earlier dates, "
-                f"such as {self._at(found[0][0])}. If nothing happened then, the series shifts by "
-                "itself: compare it with groups that the event did not touch.",
-                "the series made similar shifts before the event" if is_doubtful else None,
-                "placebo_effects",
-            )
-
-    def _backtest_doubts(self, tested: questions.Backtest | None) -> Iterator[Remark]:
-        if tested is None:
-            yield "The history is too short to try the forecast on periods that are known."
-            return
-        if tested.error > tested.naive_error:
-            yield (
-                f"On the last {counted(tested.periods, self.periods.name)}, simply repeating "
-                "earlier "
-                "values would have come closer than this method."
-            )
-        if tested.coverage < _POOR_COVERAGE and tested.periods >= _FEWEST_TO_SCORE:
-            yield Caveat(
-                f"Tried on the last {tested.periods} {self.periods.name}s, its ranges held only "
-                f"{tested.coverage:.0%} of the values. Something changed lately: keep to the time "
-                "since then with where.",
-                "the same method missed most of the latest periods",
-                "poor_backtest",
             )
 
     def _chart(self, question: str, *paths: Path, event: Any = None) -> Lines:

@@ -47,6 +47,14 @@ class Survival:
     def groups(self) -> list[Label]:
         return _groups(self.outcomes)
 
+    def log_rank(self, events: Sequence[float]) -> tuple[float, int]:
+        """The statistic and its degrees of freedom. A group never at risk takes no part."""
+        spread = self.covariance.diagonal()
+        # The excesses add up to 0, so one is left out: the largest group's loses the fewest digits.
+        kept = np.array([at for at in np.argsort(spread) if spread[at] > 0][:-1], int)
+        excess = (np.array(events) - self.expected)[kept]
+        return excess @ np.linalg.solve(self.covariance[np.ix_(kept, kept)], excess), len(kept)
+
     @classmethod
     def of_nobody(cls) -> Self:
         return cls({}, 0, [], np.zeros((0, 0)), [], None)
